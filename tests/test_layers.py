@@ -2,7 +2,9 @@
 
 import ast
 from collections import defaultdict
+from importlib import import_module
 
+from aitool.lazy import LazyRegex
 from support.paths import ROOT
 
 SOURCE = ROOT / "src/aitool"
@@ -20,8 +22,9 @@ LAYERS = (
     "project",
     "model",
     "net schema documents",
-    "secrets files signals spelling installation lazy annotations type_hints",
+    "secrets files signals spelling installation annotations type_hints",
     "errors names phrases",
+    "lazy",
 )
 ROW = {name: row for row, names in enumerate(LAYERS) for name in names.split()}
 
@@ -32,6 +35,9 @@ def imports():
         for node in ast.walk(tree):
             if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("aitool."):
                 yield from ((path.relative_to(SOURCE), node.module, a.name) for a in node.names)
+            elif isinstance(node, ast.ImportFrom) and node.module == "aitool":
+                modules = (f"aitool.{a.name}" for a in node.names if a.name in ROW)
+                yield from ((path.relative_to(SOURCE), module, "") for module in modules)
 
 
 def test_imports_run_downward():
@@ -46,6 +52,14 @@ def test_the_dashscope_client_knows_nothing_of_projects():
 
 def test_no_module_imports_a_private_name():
     assert [f"{path}: {name}" for path, _, name in imports() if name.startswith("_")] == []
+
+
+def test_every_lazy_regex_compiles():
+    paths = (p for p in TREES if "lazy.regex(" in p.read_text(encoding="utf-8"))
+    names = (".".join(path.relative_to(SOURCE.parent).with_suffix("").parts) for path in paths)
+    values = (v for name in names for v in vars(import_module(name)).values())
+    patterns = [value.pattern for value in values if isinstance(value, LazyRegex)]
+    assert len(patterns) > 50
 
 
 def test_no_folder_has_more_than_20_modules():

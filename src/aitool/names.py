@@ -7,6 +7,8 @@ from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
+from aitool import lazy
+
 
 class _Named(Protocol):
     @property
@@ -15,7 +17,7 @@ class _Named(Protocol):
 
 Named = TypeVar("Named", bound=_Named)
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_WORD = lazy.regex(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
 
 def words_of(name: str) -> list[str]:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache, lru_cache
 from typing import Any
 
+from aitool import lazy
 from aitool.names import words_of
 
 MASK = "***"
@@ -18,7 +19,7 @@ _KEY_ENDINGS = (
 )
 _LAST_WORDS = {"key", "ak", "sk", "pw", "pass", "auth", "cookie", "dsn"}
 # After one of these words, a token is a cursor and a key is an identifier.
-_CURSOR_WORDS = re.compile("page|next|prev|cursor|continuation|pagination")
+_CURSOR_WORDS = lazy.regex("page|next|prev|cursor|continuation|pagination")
 _IDENTIFIER_WORDS = {
     *("public", "sort", "order", "group", "search", "filter", "cache", "object", "file", "row"),
     *("primary", "foreign", "partition", "routing", "idempotency", "tag", "label", "project"),

@@ -1,18 +1,18 @@
 """A parsed file, and nodes that know where in the file their values are."""
 
 import gc
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Protocol
 
+from aitool import lazy
 from aitool.documents.json_reader import JsonReader
 from aitool.documents.scalars import is_date
 from aitool.documents.source import DocumentError, Layout, Place, Source, Span, Written, read_source
 
 KeyPath = tuple[str | int, ...]
 
-_LOOKS_LIKE_JSON = re.compile(r'\s*\{\s*"')
+_LOOKS_LIKE_JSON = lazy.regex(r'\s*\{\s*"')
 _LARGE = 500_000
 """Characters of text from which a garbage collection frees more than it costs."""
 _DERIVED = Written(Span(0, 0), None, "derived")

@@ -9,12 +9,13 @@ import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from aitool import lazy
 from aitool.documents.document import Node
 from aitool.documents.source import Source, Span
 from aitool.documents.writing import block, inline, inline_like
 
-_COMMENT = re.compile(r"\s#")
-_COMMENT_FOLLOWS = re.compile(r"\s*#")
+_COMMENT = lazy.regex(r"\s#")
+_COMMENT_FOLLOWS = lazy.regex(r"\s*#")
 
 
 class Edit(NamedTuple):

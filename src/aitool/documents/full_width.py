@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from aitool import lazy
 from aitool.documents.edits import Edit
 from aitool.documents.scanning import QUOTED
 from aitool.documents.source import Source, Span
@@ -14,35 +15,35 @@ from aitool.documents.writing import inline
 
 _SPACES = "\u3000\xa0\u2002\u2003\u2009\u202f"
 _DASHES = "－—–−"
-_SUSPECT = re.compile(f"[{_SPACES}{_DASHES}：，、“”‘’＂＇【】［］｛｝（）＄｜]")
+_SUSPECT = lazy.regex(f"[{_SPACES}{_DASHES}：，、“”‘’＂＇【】［］｛｝（）＄｜]")
 _ASCII = str.maketrans("：，、【】［］｛｝（）＄“”＂‘’＇｜", ":,,[][]{}()$'''" + "'''|")
 _CURLY = r"""[“”＂][^“”＂"\r\n]*+[“”＂"]|"[^“”＂"\r\n]*+[”＂]|[‘’＇][^‘’＇'\r\n]*+[‘’＇']"""
-_SPACE = re.compile(rf"[ \t{_SPACES}]*")
-_DASH = re.compile(rf"(?:-(?=\s|$)|[{_DASHES}]{{1,2}}(?![\d{_DASHES}]))[ \t{_SPACES}]*")
-_KEY = re.compile(
+_SPACE = lazy.regex(rf"[ \t{_SPACES}]*")
+_DASH = lazy.regex(rf"(?:-(?=\s|$)|[{_DASHES}]{{1,2}}(?![\d{_DASHES}]))[ \t{_SPACES}]*")
+_KEY = lazy.regex(
     rf"({QUOTED}|{_CURLY}|[\w$/<][\w$/<>{{}}.*+@-]*+)([ {_SPACES}]*(?::(?=\s|$)|：)[ \t{_SPACES}]*)"
 )
-_FLOW_KEY = re.compile(
+_FLOW_KEY = lazy.regex(
     rf"({QUOTED}|{_CURLY}|[\w$/][\w$/.+-]*+(?!:\S))([ {_SPACES}]*[:：][ \t{_SPACES}]*)"
 )
-_FLOW_QUOTE = re.compile(rf"(?:{QUOTED}|({_CURLY}))(?=\s*(?:[,，、\]}}】］｝#]|$))", re.MULTILINE)
-_FLOW_TEXT = re.compile(r"(?:\$\{[^{}\n]*\}|\{\{[^{}\n]*\}\}|[^,，、\[\]{}】］｝\r\n])*+")
-_NEXT_KEY = re.compile(r"""\s*["'“‘]?[A-Za-z$][\w$-]*["'”’]?(:\s|：)""", re.ASCII)
-_WHOLE_QUOTE = re.compile(rf"({_CURLY})\s*(?:(?<=\s)#.*)?")
-_VARIABLE = re.compile(
+_FLOW_QUOTE = lazy.regex(rf"(?:{QUOTED}|({_CURLY}))(?=\s*(?:[,，、\]}}】］｝#]|$))", re.MULTILINE)
+_FLOW_TEXT = lazy.regex(r"(?:\$\{[^{}\n]*\}|\{\{[^{}\n]*\}\}|[^,，、\[\]{}】］｝\r\n])*+")
+_NEXT_KEY = lazy.regex(r"""\s*["'“‘]?[A-Za-z$][\w$-]*["'”’]?(:\s|：)""", re.ASCII)
+_WHOLE_QUOTE = lazy.regex(rf"({_CURLY})\s*(?:(?<=\s)#.*)?")
+_VARIABLE = lazy.regex(
     r"[$＄][{｛]\s*(?:(?:vars|this|resources)\.[\w.-]+"
     r"|(?:env|config|secret|file|path)[(（][\w\s./,，'‘’“”-]*[)）])\s*[}｝]|｛｛[\w ]+｝｝",
     re.ASCII,
 )
-_PROSE = re.compile(
+_PROSE = lazy.regex(
     r"(?i).*(?:description|summary|title|label|statement|disclaimer)|desc|help|placeholder|human"
     r"|llm|examples?|pattern|run|payload|(?:en|zh|ja|pt)(?:[_-][a-z]+)?"
 )
-_PLAIN_PROSE = re.compile(
+_PLAIN_PROSE = lazy.regex(
     r"(?m)^ *(?:[Dd]escription|summary|title|Disclaimer|PrivacyStatement|zh_CN): [\w\"'].*"
 )
 """Most Chinese files have such characters on these lines only, and need no closer look."""
-_INSIDE_PROSE = re.compile(r"human|llm|(?:en|zh|ja|pt)(?:[_-][A-Za-z]+)?")
+_INSIDE_PROSE = lazy.regex(r"human|llm|(?:en|zh|ja|pt)(?:[_-][A-Za-z]+)?")
 _LISTS_OF_TEXT = {
     *("enum", "options", "required", "tags", "methods", "command", "args", "layers", "schemes"),
     *("consumes", "produces", "Provider", "Tags", "vSwitchIds", "entrypoint", "ignore"),

@@ -5,11 +5,12 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from aitool import lazy
 from aitool.documents import limits
 from aitool.documents.source import DocumentError, Place, Span, Written
 
-_BETWEEN_VALUES = re.compile(r"[\s,:]*")
-_ESCAPE = re.compile(r"(?i)\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)|\\.")
+_BETWEEN_VALUES = lazy.regex(r"[\s,:]*")
+_ESCAPE = lazy.regex(r"(?i)\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)|\\.")
 _next_value = json.JSONDecoder().raw_decode
 
 

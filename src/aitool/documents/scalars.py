@@ -4,6 +4,8 @@ import math
 import re
 from typing import Any
 
+from aitool import lazy
+
 _WORDS: dict[str, Any] = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL")),
     **dict.fromkeys(("true", "True", "TRUE"), True),
@@ -11,12 +13,12 @@ _WORDS: dict[str, Any] = {
     **{f"{s}.{inf}": float(f"{s}inf") for s in ("", "+", "-") for inf in ("inf", "Inf", "INF")},
     **dict.fromkeys((".nan", ".NaN", ".NAN"), math.nan),
 }
-_BASED = re.compile(r"[-+]?0(?:b[01_]*[01]|o[0-7_]*[0-7]|x[0-9a-fA-F_]*[0-9a-fA-F])")
-_WHOLE = re.compile(r"[-+]?[0-9][0-9_]*(?<!_)")
-_DECIMAL = re.compile(
+_BASED = lazy.regex(r"[-+]?0(?:b[01_]*[01]|o[0-7_]*[0-7]|x[0-9a-fA-F_]*[0-9a-fA-F])")
+_WHOLE = lazy.regex(r"[-+]?[0-9][0-9_]*(?<!_)")
+_DECIMAL = lazy.regex(
     r"(?:[-+]?[0-9][0-9_]*+(?:\.[0-9_]*+)?|\.[0-9_]++)(?:[eE][-+]?[0-9]+)?(?<!_)",
 )
-_DATE = re.compile(
+_DATE = lazy.regex(
     r"\d{4}-\d\d-\d\d"
     r"|\d{4}-\d\d?-\d\d?(?:[Tt]|[ \t]+)\d\d?:\d\d:\d\d(?:\.\d*)?"
     r"(?:[ \t]*(?:Z|[-+]\d\d?(?::\d\d)?))?",

@@ -5,16 +5,17 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from aitool import lazy
 from aitool.documents.source import Source, Span
 
 QUOTED = r""""(?:[^"\\\r\n]|\\.)*+"|'(?:[^'\r\n]|'')*+'"""
-_LEAD = re.compile(r"\s*+(?:-(?:\s++|$))*+")
-_KEY = re.compile(rf"(?:&[\w-]+ +)?({QUOTED}|[\w$/<][\w$/<>{{}}.*+@-]*+)\s*(?::(?=\s|$)|：)\s*")
-_FLOW_KEY = re.compile(rf"({QUOTED}|[\w$/<][\w$/<.+-]*+(?!:\S))\s*[:：]\s*")
-_FLOW_VALUE = re.compile(rf"(?:{QUOTED})?(?:\$\{{[^{{}}]*\}}|\{{\{{[^{{}}]*\}}\}}|[^,\[\]{{}}])*+")
-_BEFORE_COMMENT = re.compile(rf"(?:{QUOTED})?.*?(?=\s#|$)")
-_OPENING = re.compile(r"(?:&[\w-]+\s+)?(?=\[|\{(?!\{))")
-_NO_VALUE = re.compile(r"(?:&[\w-]+|---|[|>][+-]?\d?)\s*(?=#|$)")
+_LEAD = lazy.regex(r"\s*+(?:-(?:\s++|$))*+")
+_KEY = lazy.regex(rf"(?:&[\w-]+ +)?({QUOTED}|[\w$/<][\w$/<>{{}}.*+@-]*+)\s*(?::(?=\s|$)|：)\s*")
+_FLOW_KEY = lazy.regex(rf"({QUOTED}|[\w$/<][\w$/<.+-]*+(?!:\S))\s*[:：]\s*")
+_FLOW_VALUE = lazy.regex(rf"(?:{QUOTED})?(?:\$\{{[^{{}}]*\}}|\{{\{{[^{{}}]*\}}\}}|[^,\[\]{{}}])*+")
+_BEFORE_COMMENT = lazy.regex(rf"(?:{QUOTED})?.*?(?=\s#|$)")
+_OPENING = lazy.regex(r"(?:&[\w-]+\s+)?(?=\[|\{(?!\{))")
+_NO_VALUE = lazy.regex(r"(?:&[\w-]+|---|[|>][+-]?\d?)\s*(?=#|$)")
 _DEEPEST = 200
 
 

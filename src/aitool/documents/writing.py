@@ -6,11 +6,12 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from aitool import lazy
 from aitool.documents.scalars import as_text
 
-_SAFE_UNQUOTED = re.compile(r"(?:[^\W\d]|/|\$ref$)[\w./ ()+，。、：；-]*(?<! )")
+_SAFE_UNQUOTED = lazy.regex(r"(?:[^\W\d]|/|\$ref$)[\w./ ()+，。、：；-]*(?<! )")
 _WORDS_WITH_MEANING = {"true", "false", "null", "yes", "no", "on", "off", "y", "n"}
-_NEEDS_ESCAPE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff\ud800-\udfff]")
+_NEEDS_ESCAPE = lazy.regex("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff\ud800-\udfff]")
 
 
 def inline(value: Any, *, quoted: bool = False) -> str:

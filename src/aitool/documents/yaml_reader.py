@@ -15,6 +15,7 @@ from ruamel.yaml import events
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
+from aitool import lazy
 from aitool.documents import limits, yaml_errors
 from aitool.documents.scalars import MAY_BE_TYPED, as_text, plain_value
 from aitool.documents.source import DocumentError, Place, Source, Span, Written
@@ -32,8 +33,8 @@ _MASKED = "\x85\u2028\u2029:?\t\\"
 _MASKS = "".join(chr(0x10FF00 + index) for index in range(len(_MASKED)))
 _MASK = str.maketrans(_MASKED, _MASKS)
 _UNMASK = str.maketrans(_MASKS, _MASKED)
-_MASKED_PAIR = re.compile(f"{_MASKS[-1]}u(....){_MASKS[-1]}u(....)")
-_NOT_LINE_BREAKS = re.compile("[\x85\u2028\u2029]")
+_MASKED_PAIR = lazy.regex(f"{_MASKS[-1]}u(....){_MASKS[-1]}u(....)")
+_NOT_LINE_BREAKS = lazy.regex("[\x85\u2028\u2029]")
 _INSIDE_WORD = r"""(?<=[^\s"'\]}\[{,])[:?](?![\s,\[\]{}]|$)|(?<=[^\s"'\[{,])\?"""
 # An error of the C parser, and the valid text that may have caused it.
 _FALSE_ERRORS = (
@@ -42,7 +43,7 @@ _FALSE_ERRORS = (
     ("tab character where an indentation", r"(?<=[|>+-]\n) +\t|(?<=[|>+-]\r\n) +\t"),
     ("invalid Unicode character escape", r"(?i)(?<!\\)\\ud[89ab]\w\w\\ud[c-f]\w\w"),
 )
-_TABS_ON_EMPTY_LINE = re.compile(r"(?m)^[ \t]*\t(?=[ \t]*(?:#|\r?$))")
+_TABS_ON_EMPTY_LINE = lazy.regex(r"(?m)^[ \t]*\t(?=[ \t]*(?:#|\r?$))")
 
 Mark = tuple[int, int, int]
 """Where a value starts and ends, and the index of its style in `_STYLES`."""

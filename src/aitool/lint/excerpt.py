@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
 
+from aitool import lazy
 from aitool.documents import Source, Span
 from aitool.documents.scanning import Value, ValueScan
 from aitool.files import shown
@@ -19,18 +20,18 @@ _MARGIN = 200
 """A description can be huge, and only nearby keys decide about its values. It is read in pages."""
 
 # Text that only names a value: a reference without a default, an alias, or a comment for aitool.
-_NAMES_A_VALUE = re.compile(
+_NAMES_A_VALUE = lazy.regex(
     r"\$\{\s*(?:(?:vars|this|resources|env)\.[\w.\[\]-]+|[A-Z_]*PATH|default-suffix"
     r"""|(?:json\()?(?:env|config|secret|file|path)\(["']?[\w./-]*["']?\)\)?)\s*\}"""
     r"""|\{\{[\w\s./-]*\}\}|\$[A-Z_]*PATH\b|^["']?\$\{[A-Z_]+\}["']?$|^#\s*aitool:[\w\s,=\[\]-]*$"""
     r"""|^["']|["']$"""
 )
-_IN_ANY_VALUE = re.compile(
+_IN_ANY_VALUE = lazy.regex(
     r"""(\benv\(\s*["']?\w+["']?\s*,\s*["'])(?!\d{1,5}["'])([^"']*)|(\w\?)(?=[\w.-]{1,80}=)([^\s"'`]+)"""
 )
-_IN_CODE = re.compile(r"""(["'`“‘])((?:\\.|(?!\1).)*)(\1?)|(#|//)(.*)""")
+_IN_CODE = lazy.regex(r"""(["'`“‘])((?:\\.|(?!\1).)*)(\1?)|(#|//)(.*)""")
 """A string, which may be unterminated, or a comment."""
-_QUOTED_PART = re.compile(r"`[^`]*`|\$\{[^}]*\}|\$\w+")
+_QUOTED_PART = lazy.regex(r"`[^`]*`|\$\{[^}]*\}|\$\w+")
 
 
 def for_report(findings: list[Finding], privacy: Privacy) -> list[Finding]:

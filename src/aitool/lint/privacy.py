@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from typing import Any, Literal
 
+from aitool import lazy
 from aitool.documents import Source
 from aitool.documents.scalars import as_text
 from aitool.documents.scanning import Entry, Value
@@ -35,10 +36,10 @@ _HOLD_NAMES = {"resources", "services", "template", "components", "flow", "actio
 """The user chooses the keys directly under these."""
 _MORE_KEYS = ("services", "environments", "overlays", "components", "service", "function", "<<")
 _SAMPLES = {"default", "value", "example", "examples", "enum", "const"}
-_PROGRAM = re.compile(
+_PROGRAM = lazy.regex(
     r"""["']?(?:[\w./-]+\.(?:py|[mc]?js|sh)|/var/fc/[\w./-]+|python[\d.]*|node|npm)["']?"""
 )
-_VARIABLE = re.compile(r"\bvars\.([\w-]+)")
+_VARIABLE = lazy.regex(r"\bvars\.([\w-]+)")
 
 
 def visibility(kind: FileKind, value: Value, text: str, privacy: Privacy) -> Visibility:

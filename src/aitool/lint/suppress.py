@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from aitool import lazy
 from aitool.documents import Place, Source
 from aitool.lint import catalog
 from aitool.lint.engine import settle
@@ -11,7 +12,7 @@ from aitool.lint.finding import Finding
 from aitool.lint.rules.files import BAD_IGNORE, as_finding
 from aitool.project.config import CONFIG_FILE, KEYS, read_config
 
-_COMMENT = re.compile(r"(?:^|(?<=\s))(?:#|//)\s*aitool:\s*(?:ignore\[([^\]\n]*)\])?", re.MULTILINE)
+_COMMENT = lazy.regex(r"(?:^|(?<=\s))(?:#|//)\s*aitool:\s*(?:ignore\[([^\]\n]*)\])?", re.MULTILINE)
 _HELP = "write `# aitool: ignore[rule-id]`"
 
 

@@ -8,20 +8,21 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, cast
 
+from aitool import lazy
 from aitool.documents import DocumentError, Source, read, read_source
 from aitool.errors import ProjectError
 from aitool.files import shown
 
 _QUOTES = "'`\""
 _QUOTED = "|".join(rf"{q}(?:\\{q}|[^{q}])*{q}" for q in _QUOTES)
-_ENTRY = re.compile(
+_ENTRY = lazy.regex(
     r"^[ \t]*(?:export[ \t]+)?(?P<name>[\w.-]+)(?:[ \t]*=|:[ \t])[ \t]*"
     rf"(?P<value>{_QUOTED}|[^#\n]*)[ \t]*(?P<comment>#.*)?$",
     re.MULTILINE | re.ASCII,
 )
-_VARIABLE = re.compile(r"(?<!\\)\$\{?(\w+)(?::-([^}\\$]*))?\}?", re.ASCII)
-_LAST_DOLLAR = re.compile(r".*(?<!\\)(?=\$)", re.DOTALL)
-_MEANT_REFERENCE = re.compile(
+_VARIABLE = lazy.regex(r"(?<!\\)\$\{?(\w+)(?::-([^}\\$]*))?\}?", re.ASCII)
+_LAST_DOLLAR = lazy.regex(r".*(?<!\\)(?=\$)", re.DOTALL)
+_MEANT_REFERENCE = lazy.regex(
     r"\\\$|\$\{(?P<braced>[A-Za-z_]\w*)(?::-(?P<default>(?:[^}\\$]|\$\w++|\$\{\w+\})*+))?\}"
     r"|\$(?P<bare>[A-Za-z]\w*|_\w+)",
     re.ASCII,

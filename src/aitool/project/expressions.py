@@ -4,17 +4,17 @@ Anything outside that subset is `Unknown`. None represents both null and undefin
 """
 
 import operator
-import re
 from collections.abc import Callable
 from typing import Any, Protocol
 
+from aitool import lazy
 from aitool.documents.scalars import as_text, plain_value
 from aitool.model import Unknown
 
-_TOKEN = re.compile(
+_TOKEN = lazy.regex(
     r"""\s*(\d+(?:\.\d+)?|[^\W\d][\w$]*|\$[\w$]*|'[^'\\]*'|"[^"\\]*"|[=!]==?|[<>]=?|&&|\|\||\S)"""
 )
-_NAME = re.compile(r"(?:[^\W\d]|\$)[\w$]*")
+_NAME = lazy.regex(r"(?:[^\W\d]|\$)[\w$]*")
 _LITERALS = {"true": True, "false": False, "null": None, "undefined": None}
 _BY_PRECEDENCE = (("||",), ("&&",), ("==", "===", "!=", "!=="), ("<", ">", "<=", ">="), ("+", "-"))
 _ON_NUMBERS = {

@@ -11,9 +11,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from aitool import lazy
 from aitool.documents import Place, Source, Span, read_source
 
-_GLOB_PIECE = re.compile(r"\*\*/|\*\*$|\*+|\?|\[[^\]/]+\]|\{[^{}/]*,[^{}/]*\}|\\.|.", re.DOTALL)
+_GLOB_PIECE = lazy.regex(r"\*\*/|\*\*$|\*+|\?|\[[^\]/]+\]|\{[^{}/]*,[^{}/]*\}|\\.|.", re.DOTALL)
 _STAR = "[^/]*"
 _MAX_DOUBLE_STARS = 3
 

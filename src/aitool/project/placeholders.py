@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from aitool import lazy
 from aitool.documents import Document, DocumentError, Source, Span, parse
 from aitool.documents.limits import ADVICE, MAX_BYTES
 from aitool.documents.scalars import as_text
@@ -17,10 +18,10 @@ from aitool.model import Unknown
 from aitool.project import expressions
 from aitool.project.parameters import Parameters
 
-_TAG = re.compile(r"\{\{([^{}]*+(?:(?:\{(?!\{)|\}(?!\}))[^{}]*+)*+)\}\}|<%([^%<]*+)%>")
-_KEYWORD = re.compile(r"(else\s+if|if|each|set)\s|(else|/if|/each)$")
-_SAFE_ANYWHERE = re.compile(r"\w[\w./-]*")
-_MARKER = re.compile(r"aitool0value(\d+)x")
+_TAG = lazy.regex(r"\{\{([^{}]*+(?:(?:\{(?!\{)|\}(?!\}))[^{}]*+)*+)\}\}|<%([^%<]*+)%>")
+_KEYWORD = lazy.regex(r"(else\s+if|if|each|set)\s|(else|/if|/each)$")
+_SAFE_ANYWHERE = lazy.regex(r"\w[\w./-]*")
+_MARKER = lazy.regex(r"aitool0value(\d+)x")
 
 
 class Tag(NamedTuple):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from aitool import lazy
 from aitool.documents import DocumentError, Node, Place, Source, Span, parse, read_source
 from aitool.documents.limits import MAX_DEPTH
 from aitool.documents.scalars import as_text
@@ -19,10 +20,10 @@ from aitool.spelling import closest, is_slip, same_letters, suggest
 MAX_SIZE = 100_000
 """The most values in the expanded s.yaml. 100 characters of text count as one."""
 
-_CALL = re.compile(r"([^()]*)\((.*)\)([^()]*)", re.DOTALL)
-_QUOTED = re.compile(r"""'[^']+'|"[^"]+\"""")
-_AT_RUN_TIME = re.compile(r"(resources\.[^.]+\.(output|info)|components\.[^.]+|self|shared)\.")
-_OPERATOR = re.compile(r"[|?+*<>=&!]|\s-\s")
+_CALL = lazy.regex(r"([^()]*)\((.*)\)([^()]*)", re.DOTALL)
+_QUOTED = lazy.regex(r"""'[^']+'|"[^"]+\"""")
+_AT_RUN_TIME = lazy.regex(r"(resources\.[^.]+\.(output|info)|components\.[^.]+|self|shared)\.")
+_OPERATOR = lazy.regex(r"[|?+*<>=&!]|\s-\s")
 _FUNCTIONS = ("env", "env.init", "config", "secret", "file", "path", "json", "yaml", "str")
 _CREDENTIAL_FIELDS = ("AccountID", "AccessKeyID", "AccessKeySecret", "SecurityToken")
 _ABSENT_FROM_S = ("parseInt", "parseFloat", "Number", "String", "JSON.parse", "base64")

@@ -1,10 +1,10 @@
 """Rules for files that cannot be read or parsed."""
 
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import groupby
 
+from aitool import lazy
 from aitool.documents import Document, DocumentError, Node, Place, Source, Span
 from aitool.documents.edits import Edit
 from aitool.documents.full_width import corrections, is_full_width
@@ -15,7 +15,7 @@ from aitool.lint.rules.fields import NUMBER_AS_TEXT
 from aitool.project import Project
 from aitool.project.config import read_config
 
-_COLOR = re.compile(r"[ \t]+(#(?:[0-9a-fA-F]{3}){1,2}|#[0-9a-fA-F]{8})(?=[ \t]*(?:[\r\n]|$| #))")
+_COLOR = lazy.regex(r"[ \t]+(#(?:[0-9a-fA-F]{3}){1,2}|#[0-9a-fA-F]{8})(?=[ \t]*(?:[\r\n]|$| #))")
 
 declare(
     "syntax",

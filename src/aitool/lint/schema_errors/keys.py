@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from aitool import lazy
 from aitool.documents import Node, edits
 from aitool.documents.edits import Edit
 from aitool.documents.writing import inline
@@ -14,7 +15,7 @@ from aitool.project.openapi.structure import VERBS
 from aitool.schema.walk import Schema, undeclared_keys
 
 _OF_A_SCHEMA = {"type", "properties", "items", "enum", "format", "default", "$ref"}
-_LOCALE = re.compile(r"[a-z]{2}([_-][A-Za-z]+)?")
+_LOCALE = lazy.regex(r"[a-z]{2}([_-][A-Za-z]+)?")
 _SINCE_3_1 = {
     "const": "write `enum` with one value",
     "examples": "write `example` with one value",

@@ -11,13 +11,14 @@ from pathlib import Path
 
 from tree_sitter import Node as Syntax
 
+from aitool import lazy
 from aitool.documents import Source, Span
 from aitool.files import find_program
 from aitool.lint.source.javascript_nodes import FUNCTIONS, entries, field, parts, text, walk
 from aitool.lint.source.module import SyntaxProblem, Version
 from aitool.lint.source.versions import NODE_SYNTAX, as_words
 
-_REPORT = re.compile(r"(?ms)^\[stdin\]:(\d+)\r?\n[^\n]*\n([ \t]*).*^SyntaxError: ([^\r\n]*)")
+_REPORT = lazy.regex(r"(?ms)^\[stdin\]:(\d+)\r?\n[^\n]*\n([ \t]*).*^SyntaxError: ([^\r\n]*)")
 _DETECTS_MODULES = (22,)
 
 

@@ -7,19 +7,20 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from aitool import lazy
 from aitool.lint.source import known_packages
 from aitool.lint.source.module import text_of
 
-_REQUIREMENT = re.compile(r"([A-Za-z0-9][\w.-]*)\s*(\[[^\]]*\])?\s*(?:[<>=!~;@(]|--|\\|$)")
-_INCLUDE = re.compile(r"(?:-r|--requirement)[ =]*(\S+)")
-_HARMLESS_OPTION = re.compile(r"-[icf]|--(?!editable)")
+_REQUIREMENT = lazy.regex(r"([A-Za-z0-9][\w.-]*)\s*(\[[^\]]*\])?\s*(?:[<>=!~;@(]|--|\\|$)")
+_INCLUDE = lazy.regex(r"(?:-r|--requirement)[ =]*(\S+)")
+_HARMLESS_OPTION = lazy.regex(r"-[icf]|--(?!editable)")
 _MAX_REQUIREMENT_FILES = 20
 
 # Alibaba Cloud's SDKs and some helpers are part of the built-in runtimes.
-_IN_PYTHON_RUNTIME = re.compile(
+_IN_PYTHON_RUNTIME = lazy.regex(
     r"oss2|tablestore|fc2|mns|datahub|aliyun\w*|alibabacloud_\w+|Tea|pip|setuptools|pkg_resources"
 )
-_IN_NODE_RUNTIME = re.compile(
+_IN_NODE_RUNTIME = lazy.regex(
     r"ali-(oss|mns)|aliyun-sdk|@alicloud/.*|tablestore|co|gm|opencv|body|raw-body"
 )
 

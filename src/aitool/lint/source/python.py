@@ -8,6 +8,7 @@ from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
+from aitool import lazy
 from aitool.documents import Source, Span
 from aitool.lint.source import python_syntax
 from aitool.lint.source.module import (
@@ -35,7 +36,7 @@ _OTHER_PYTHONS = {
     *("buffer", "execfile", "WindowsError"),
 }
 """Conditional code may use these, for Python 2 or Windows."""
-_ABOUT_THE_PLATFORM = re.compile(r"TYPE_CHECKING|version|platform|os\.name|\b_?PY_?\d|^(False|0)$")
+_ABOUT_THE_PLATFORM = lazy.regex(r"TYPE_CHECKING|version|platform|os\.name|\b_?PY_?\d|^(False|0)$")
 _CAUGHT = {"Exception", "BaseException", "ImportError", "ModuleNotFoundError", "KeyError"}
 _CAUGHT |= {"LookupError", "AttributeError", "SyntaxError"}
 _MAKES_NAMES = {"globals", "exec", "global_enum", "_convert_"}

@@ -6,21 +6,21 @@ started only for a file that the parser rejects or may judge too kindly.
 
 import ast
 import json
-import re
 import sys
 import warnings
 
+from aitool import lazy
 from aitool.documents import Source, Span
 from aitool.lint.source.module import SyntaxProblem, Version
 
 _OWN = sys.version_info[:2]
 _OLDEST, _NEWEST = (3, 7), (3, 14)
 # The parser's `feature_version` lets these through: the f-strings of 3.12, and `x[*y]` of 3.11.
-_NEW_F_STRING = re.compile(
+_NEW_F_STRING = lazy.regex(
     r"""\b[rR]?[fF][rR]?(["'])(?:(?!\1)[^\n]){0,400}?\{(?:(?!\1)[^{}\n]){0,400}(?:\1|[\\#\n])"""
     r"""|\b[rR]?[fF][rR]?(?:\"\"\"|''')"""
 )
-_STAR_INDEX = re.compile(r"[\w\])]\[\*|\*\w+: \*")
+_STAR_INDEX = lazy.regex(r"[\w\])]\[\*|\*\w+: \*")
 
 
 def parse(

@@ -1,6 +1,5 @@
 """Compares a value with what a case expects: plain values, and matchers such as `$contains`."""
 
-import hashlib
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -156,7 +155,7 @@ class Comparison:
             case "$matches":
                 return isinstance(actual, str) and re.search(wanted, actual) is not None
             case "$sha256":
-                digests = (hashlib.sha256(c).hexdigest() for c in self._contents(actual, path))
+                digests = (_sha256(c) for c in self._contents(actual, path))
                 return wanted.lower() in digests
             case "$file":
                 content = (self._folder / wanted).read_bytes()
@@ -194,7 +193,7 @@ class Comparison:
         if value is MISSING:
             return "nothing"
         if isinstance(value, bytes):
-            return f"{len(value):,} bytes with the SHA-256 {hashlib.sha256(value).hexdigest()}"
+            return f"{len(value):,} bytes with the SHA-256 {_sha256(value)}"
         hidden = _without_named_secrets(value, any(map(names_secret, path)))
         text = masked(self._mask(write_json(hidden, default=_describe_file)))
         return clipped(text, _LONGEST_VALUE)
@@ -253,3 +252,9 @@ def _without_named_secrets(value: Any, hidden: bool) -> Any:
 
 def _describe_file(content: bytes) -> str:
     return f"[{len(content):,} bytes]"
+
+
+def _sha256(content: bytes) -> str:
+    import hashlib  # It loads OpenSSL, which `validate` does not need.
+
+    return hashlib.sha256(content).hexdigest()

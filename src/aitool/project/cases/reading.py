@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from aitool import lazy
 from aitool.documents import Document, DocumentError, Node, Source, read
 from aitool.documents.limits import MAX_BYTES
 from aitool.net.json_codec import read_json
@@ -23,7 +24,7 @@ SCHEMA_NAME = "cases.schema.json"
 KEYS = ("name", "prompt", "method", "arguments", "accept", "result", "error", "drafted_by")
 ERROR_KEYS = ("type", "status", "message", "body")
 
-_JSON_DECIMAL = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?")
+_JSON_DECIMAL = lazy.regex(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 _OPERANDS = {
     "text": "a string",
     "file": "a path",

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from aitool import lazy
 from aitool.lint.finding import Finding, Severity
 from aitool.lint.rule import Code, declare
 from aitool.lint.rules.code.entry import Loaded
@@ -29,12 +30,12 @@ UNSET = declare(
     """,
 )
 
-_SET_BY_THE_PLATFORM = re.compile(
+_SET_BY_THE_PLATFORM = lazy.regex(
     r"_?FC_\w+|ALIBABA_CLOUD_(ACCESS_KEY_ID|ACCESS_KEY_SECRET|SECURITY_TOKEN)|AITOOL_\w+|npm_\w+"
     r"|accessKeyID|accessKeySecret|securityToken|topic|PATH|HOME|PWD|HOSTNAME|LANG|TZ|USER"
     r"|LD_LIBRARY_PATH|PYTHON\w+|NODE_\w+"
 )
-_IS_A_KEY = re.compile(r"(API_?|APP_?|_)(KEY|SECRET)$")
+_IS_A_KEY = lazy.regex(r"(API_?|APP_?|_)(KEY|SECRET)$")
 """A function may accept a missing value, but hardly for these."""
 
 

@@ -1,9 +1,9 @@
 """Rules for actions: the steps that `s` runs before and after a command."""
 
 import os
-import re
 from collections.abc import Iterator
 
+from aitool import lazy
 from aitool.documents import edits
 from aitool.lint.finding import Finding, Severity
 from aitool.lint.rule import Code, DeploymentFile, rule
@@ -15,11 +15,11 @@ from aitool.spelling import closest, is_slip
 _HOOKS = ("pre", "post", "success", "fail", "complete")
 _COMMANDS = ("deploy", "remove", "invoke", "build", "local", "plan", "info", "logs", "sync")
 _KINDS = ("run", "plugin", "component")
-_INSTALL = re.compile(
+_INSTALL = lazy.regex(
     r"npm (install|i|ci)( -[\w=:/.-]+)*"
     r"|(python3? -m )?pip3? install( -r (\./)?requirements\.txt| (-t|--target) \./?| -i \S+| -U)+"
 )
-_BUILD_OUTPUT = re.compile(
+_BUILD_OUTPUT = lazy.regex(
     r"(^|[/_-])(target|dist|build|out|output|bin|package|deploy)(/|$)|(^|/)\.\w|\.(zip|jar|war)$"
 )
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from aitool import lazy
 from aitool.lint.finding import Finding, Severity
 from aitool.lint.rule import Code, rule
 from aitool.lint.rules.deployment.code import may_be_built
@@ -15,12 +16,12 @@ from aitool.project.runtimes import CUSTOM_RUNTIMES, runtime_of
 from aitool.project.settings import Setting
 from aitool.spelling import has_likeness
 
-_INTERPRETER = re.compile(r"/var/fc/lang/((?:python|nodejs)[\d.]+)/")
-_SCRIPT = re.compile(r"(?:/code/|\./)?([\w-][\w./-]*\.(?:py|[mc]?js|sh))")
-_LOOPBACK = re.compile(
+_INTERPRETER = lazy.regex(r"/var/fc/lang/((?:python|nodejs)[\d.]+)/")
+_SCRIPT = lazy.regex(r"(?:/code/|\./)?([\w-][\w./-]*\.(?:py|[mc]?js|sh))")
+_LOOPBACK = lazy.regex(
     r"""(?:host\s*=\s*|\.listen\([\w.| ]+,\s*)["'](?:127\.0\.0\.1|localhost)["']"""
 )
-_LISTENING = re.compile(r"^.*(?:\.run|\bserve|\.listen)\(.*$", re.MULTILINE)
+_LISTENING = lazy.regex(r"^.*(?:\.run|\bserve|\.listen)\(.*$", re.MULTILINE)
 
 
 def start_command_words(code: Code) -> list[Setting] | None:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from aitool import lazy
 from aitool.lint.finding import Finding, Severity
 from aitool.lint.rule import Code, Package, check, declare, rule
 from aitool.lint.rules.deployment.actions import steps_before
@@ -14,7 +15,7 @@ from aitool.lint.source.module import text_of
 from aitool.project.function_code import find_clashes
 from aitool.project.ignore import excluded_by
 
-_PIP_TARGET = re.compile(r"\bpip.*\s(?:-t|--target)[ =](\S+)")
+_PIP_TARGET = lazy.regex(r"\bpip.*\s(?:-t|--target)[ =](\S+)")
 
 IGNORED = declare(
     "ignored-file",

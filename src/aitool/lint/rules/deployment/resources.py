@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 
+from aitool import lazy
 from aitool.documents import edits
 from aitool.lint.finding import Finding, Severity
 from aitool.lint.rule import DeploymentFile, check, declare, is_current, rule
@@ -22,8 +23,8 @@ _OLDER_COMPONENTS = {
     *("fc", "fc-api", "fc-domain", "fc-deploy", "fc-layer", "domain", "oss", "cdn", "nas"),
     *("website", "ram", "sls", "vpc"),
 }
-_OUTPUT = re.compile(r"\$\{\s*resources\.([^.{}]+)\.(?:output|info)\.[^{}]*\}")
-_ALMOST_A_VARIABLE = re.compile(
+_OUTPUT = lazy.regex(r"\$\{\s*resources\.([^.{}]+)\.(?:output|info)\.[^{}]*\}")
+_ALMOST_A_VARIABLE = lazy.regex(
     r"(?:(?<![${])\{|\$\(?)(?:vars\.|this\.(?:name|props)|resources\.|env\(|config\()"
     r"|\$\{(?:vars|this|resources|env|config)\b[^}]{0,200}$"
 )

@@ -1,8 +1,8 @@
 """Rules for a function's triggers, and whether they allow its methods to be called."""
 
-import re
 from collections.abc import Iterator
 
+from aitool import lazy
 from aitool.documents import Node, edits
 from aitool.lint.finding import Finding, Severity
 from aitool.lint.rule import Resource, rule
@@ -21,7 +21,7 @@ from aitool.project.triggers import (
 from aitool.spelling import closest, has_likeness
 
 _NEED_A_SOURCE = ("oss", "log", "mns_topic", "cdn_events", "tablestore")
-_CRON = re.compile(r"(CRON_TZ=\S+\s+)?(@every\s+\S+|@[a-z]+|(\S+\s+){5}\S+)")
+_CRON = lazy.regex(r"(CRON_TZ=\S+\s+)?(@every\s+\S+|@[a-z]+|(\S+\s+){5}\S+)")
 
 
 def _http_triggers(resource: Resource) -> list[tuple[HttpTrigger, Setting]]:

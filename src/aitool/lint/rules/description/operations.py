@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from aitool import lazy
 from aitool.documents import Node, edits
 from aitool.lint.finding import Finding, Severity
 from aitool.lint.rule import rule
@@ -17,7 +18,7 @@ from aitool.spelling import closest, is_slip, same_letters
 
 _COMMON_TYPES = ("application/json", *FORMS, "text/plain", BYTES)
 _LOOK_ALIKES = ("application/jsonl", "application/json5", "application/bson", "application/jsonp")
-_MEDIA_TYPE = re.compile(r"[\w*.+-]+/[\w*.+!#$&^-]+(\s*,.*)?", re.ASCII)
+_MEDIA_TYPE = lazy.regex(r"[\w*.+-]+/[\w*.+!#$&^-]+(\s*,.*)?", re.ASCII)
 
 
 @rule("no-methods", Severity.WARNING)

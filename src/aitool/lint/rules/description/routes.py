@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from aitool import lazy
 from aitool.documents import Node, edits
 from aitool.lint.finding import Finding, Severity
 from aitool.lint.rule import rule
@@ -16,9 +17,9 @@ from aitool.project.openapi.references import is_reference
 from aitool.spelling import is_slip, same_letters, suggest
 
 # Express writes :id, and Flask <id> or <int:id>.
-_FRAMEWORK_VARIABLE = re.compile(r"(?<=/):(\w+)(?=/|$)|<(?:\w+:)?(\w+)>")
-_ABSOLUTE = re.compile(r"(?:https?|wss?)://[^/?#\s]", re.IGNORECASE)
-_LOOPBACK = re.compile(r"\w+://(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])(?:[:/]|$)")
+_FRAMEWORK_VARIABLE = lazy.regex(r"(?<=/):(\w+)(?=/|$)|<(?:\w+:)?(\w+)>")
+_ABSOLUTE = lazy.regex(r"(?:https?|wss?)://[^/?#\s]", re.IGNORECASE)
+_LOOPBACK = lazy.regex(r"\w+://(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])(?:[:/]|$)")
 
 
 @rule("route", Severity.ERROR)
