@@ -9,10 +9,11 @@ from typing import Any, TextIO
 
 from typer import Exit
 
+from aitool import lazy
 from aitool.errors import AitoolError
 
 # Control characters except tab and line feed, and the marks that reorder text.
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_CONTROL = lazy.regex("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _STYLES = {"bold": "1", "dim": "2", "red": "1;31", "green": "32", "yellow": "1;33", "cyan": "36"}
 
 

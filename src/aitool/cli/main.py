@@ -1,4 +1,7 @@
-"""The entry point: picks the command, and turns errors into messages and exit codes."""
+"""The entry point: picks the command, and turns errors into messages and exit codes.
+
+Typer is imported only after `main` has set up the garbage collector.
+"""
 
 import errno
 import gc
@@ -6,15 +9,12 @@ import io
 import os
 import sys
 from importlib import import_module
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
-
-from aitool import __version__
-from aitool.cli import console
-from aitool.cli.options import with_groups
-from aitool.cli.quick import QuickCommand, QuickGroup
 from aitool.errors import AitoolError
+
+if TYPE_CHECKING:
+    from typer import Typer
 
 # Each is a module of `commands` with a function `command`, or a tuple `SUBCOMMANDS`.
 COMMANDS = (
@@ -22,10 +22,6 @@ COMMANDS = (
     *("eval", "build", "deploy", "diff", "info", "logs", "remove", "chat"),
     *("embed", "image", "task", "serve", "export", "register"),
 )
-
-
-class _PipeClosed(Exception):
-    """Typer would turn a BrokenPipeError into exit code 1, which here means a failed call."""
 
 
 class _WindowsOutput(io.FileIO):
@@ -38,14 +34,6 @@ class _WindowsOutput(io.FileIO):
             if error.errno == errno.EINVAL:
                 raise BrokenPipeError(errno.EPIPE, os.strerror(errno.EPIPE)) from None
             raise
-
-
-class _Commands(QuickGroup):
-    def invoke(self, ctx: Any) -> Any:
-        try:
-            return super().invoke(ctx)
-        except BrokenPipeError:
-            raise _PipeClosed from None
 
 
 def main() -> None:
@@ -62,6 +50,9 @@ def main() -> None:
 
 def run(arguments: list[str]) -> int:
     """Run one command line and return its exit code."""
+    from aitool.cli import console
+    from aitool.cli.root import PipeClosed
+
     try:
         try:
             build_app(arguments)(arguments, prog_name="aitool")
@@ -72,7 +63,7 @@ def run(arguments: list[str]) -> int:
     except AitoolError as error:
         console.report(error)
         return error.exit_code
-    except (BrokenPipeError, _PipeClosed):
+    except (BrokenPipeError, PipeClosed):
         # The reader closed the pipe. Keep Python from failing again on its last flush.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
@@ -86,21 +77,27 @@ def run(arguments: list[str]) -> int:
     return 0
 
 
-def build_app(arguments: list[str]) -> typer.Typer:
+def build_app(arguments: list[str]) -> "Typer":
+    from typer import Typer
+
+    from aitool.cli.options import with_groups
+    from aitool.cli.quick import QuickCommand, QuickGroup
+    from aitool.cli.root import RootGroup, root
+
     wanted = [name for name in arguments[:1] if name in COMMANDS]
-    app = typer.Typer(
-        cls=_Commands,
+    app = Typer(
+        cls=RootGroup,
         add_completion=not wanted,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    app.callback()(_root)
-    for name in wanted or COMMANDS:
+    app.callback()(root)
+    for name in () if arguments == ["--version"] else wanted or COMMANDS:
         module = import_module(f"aitool.cli.commands.{name}")
         if hasattr(module, "SUBCOMMANDS"):
-            group = typer.Typer(cls=QuickGroup, no_args_is_help=True, help=module.__doc__)
+            group = Typer(cls=QuickGroup, no_args_is_help=True, help=module.__doc__)
             app.add_typer(group, name=name)
             for command in module.SUBCOMMANDS:
                 group.command(cls=QuickCommand)(with_groups(command))
@@ -108,21 +105,6 @@ def build_app(arguments: list[str]) -> typer.Typer:
             parser = getattr(module, "COMMAND_CLASS", QuickCommand)
             app.command(name, cls=parser)(with_groups(module.command))
     return app
-
-
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        console.out(f"aitool {__version__}")
-        raise typer.Exit
-
-
-def _root(
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
-    ] = False,
-) -> None:
-    """Scaffold, check, run and ship Serverless Devs AITool projects."""
 
 
 def _prepare_streams() -> None:

@@ -2,7 +2,6 @@
 
 import copy
 import json
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import partial
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import httpx
 
+from aitool import lazy
 from aitool.dashscope.errors import (
     AuthenticationError,
     DashScopeError,
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from aitool.dashscope.uploads import UploadCache
 
 # Some servers send a call's arguments as an object, not as text.
-_ARGUMENTS_OBJECT = re.compile(r'"arguments"\s*:\s*\{')
+_ARGUMENTS_OBJECT = lazy.regex(r'"arguments"\s*:\s*\{')
 
 
 class ApiSession:

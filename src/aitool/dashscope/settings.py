@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
+from aitool import lazy
 from aitool.dashscope.errors import SettingsError
 from aitool.errors import AitoolError
 from aitool.net.urls import host_of, parse_base_url
@@ -27,7 +28,7 @@ _SHARED_HOSTS = {
 _WORKSPACE_REGIONS = ("eu-central-1", "ap-northeast-1")
 _UPLOAD_REGIONS = ("cn-beijing", "ap-southeast-1")
 # Not all of aliyuncs.com: any customer can get a host there, for a bucket or a function.
-_DASHSCOPE_HOST = re.compile(
+_DASHSCOPE_HOST = lazy.regex(
     r"(dashscope(-intl|-us|-finance)?|[a-z0-9-]+\.dashscope"
     r"|[a-z0-9-]+\.(?P<region>[a-z0-9-]+)\.maas)\.aliyuncs\.com"
 )

@@ -2,13 +2,14 @@
 
 import re
 
+from aitool import lazy
 from aitool.dashscope.errors import ReplyError
 
 MAX_EVENT_BYTES = 16 * 1024 * 1024
 
-_DATA = re.compile(r"\ndata(?:: ?(.*)|$)", re.MULTILINE)
-_STATUS = re.compile(r"\n: ?HTTP_STATUS/([0-9]{3})")
-_IS_ERROR = re.compile(r"\nevent: ?error$", re.MULTILINE)
+_DATA = lazy.regex(r"\ndata(?:: ?(.*)|$)", re.MULTILINE)
+_STATUS = lazy.regex(r"\n: ?HTTP_STATUS/([0-9]{3})")
+_IS_ERROR = lazy.regex(r"\nevent: ?error$", re.MULTILINE)
 
 ServerEvent = tuple[int, str]
 """A status and the data."""

@@ -9,12 +9,13 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from aitool import lazy
 from aitool.dashscope.messages import ToolCall
 
 Fragment = tuple[Any, ToolCall]
 """An index, or None, and the part of a call that came with it."""
 
-_JSON_MARKS = re.compile(r'\\.?|["{}]', re.DOTALL)
+_JSON_MARKS = lazy.regex(r'\\.?|["{}]', re.DOTALL)
 
 
 class _Call:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
 
+from aitool import lazy
 from aitool.invoke.result import Result
 from aitool.model import Method
 from aitool.net.json_codec import write_json
@@ -17,7 +18,7 @@ WRAPPED_HEADER = "x-aitool-wrapped"
 """Marks a response whose object the gateway added. Its value is the key of the real result."""
 TEXT_SUFFIX = "/text"
 """`POST /<name>/text` answers `{"result": <string>}`, for platforms that drop untyped fields."""
-_MEDIA_TYPE = re.compile(r"[\w.+-]+/[\w.+-]+(;[ -~]*)?", re.ASCII)
+_MEDIA_TYPE = lazy.regex(r"[\w.+-]+/[\w.+-]+(;[ -~]*)?", re.ASCII)
 
 
 def wraps_result(method: Method) -> bool:

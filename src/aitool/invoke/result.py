@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from aitool import lazy
 from aitool.net.json_codec import read_json
 from aitool.net.media_types import BYTES, charset_of, essence
 
@@ -17,13 +18,13 @@ _TEXT_ENDINGS = ("json", "xml", "yaml", "javascript", "x-www-form-urlencoded")
 LOG_HEADER = "x-fc-log-result"
 _LOG_BYTES = 4000
 _UNLABELLED = ("", BYTES)
-_NEEDED_HEADER = re.compile(
+_NEEDED_HEADER = lazy.regex(
     r"location|operation-location|retry-after|content-range|(x-)?(wp-|ms-)?"
     r"(total(-?(count|pages|items|records|results))?|has-?more|(per-?)?page(-?(count|size))?"
     r"|(next|prev)(-?(page|cursor|marker|link|offset))?|(next-page|continuation)-token"
     r"|continuation|cursor|pagination(-[a-z-]+)?)"
 )
-_PAGE_LINK = re.compile(r"""rel=["']?(next|prev|first|last)""", re.IGNORECASE)
+_PAGE_LINK = lazy.regex(r"""rel=["']?(next|prev|first|last)""", re.IGNORECASE)
 _LONGEST_HEADER = 2000
 
 

@@ -4,8 +4,10 @@ import re
 from base64 import b64decode, b64encode
 from urllib.parse import quote, unquote, unquote_to_bytes
 
-_HEAD = re.compile(r"data:([^,]{0,2000}),", re.IGNORECASE)
-_MEDIA_TYPE = re.compile(r"[\w.+-]+/[\w.+-]+", re.ASCII)
+from aitool import lazy
+
+_HEAD = lazy.regex(r"data:([^,]{0,2000}),", re.IGNORECASE)
+_MEDIA_TYPE = lazy.regex(r"[\w.+-]+/[\w.+-]+", re.ASCII)
 _TO_STANDARD = str.maketrans("-_", "+/", "\r\n")
 
 

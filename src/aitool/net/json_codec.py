@@ -3,15 +3,16 @@
 import json
 import math
 import os
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
 from typing import Any, Self
 
+from aitool import lazy
+
 _MARK = os.urandom(12).hex()
-_MARKED_NUMBER = re.compile(f'"{_MARK}([^"]*)"')
-_HUGE_EXPONENT = re.compile("[eE][+-]?[0-9]{4}")
+_MARKED_NUMBER = lazy.regex(f'"{_MARK}([^"]*)"')
+_HUGE_EXPONENT = lazy.regex("[eE][+-]?[0-9]{4}")
 
 
 class WrittenFloat(float):

@@ -1,14 +1,14 @@
 """The one parser for URLs that users type. It needs no HTTP library, so it loads quickly."""
 
 import ipaddress
-import re
 from urllib.parse import SplitResult, urlsplit
 
+from aitool import lazy
 from aitool.errors import AitoolError
 from aitool.secrets import find_secret
 
-_HOST = re.compile(r"[\w:-]{1,63}(\.[\w-]{1,63})*\.?")
-_NOT_IN_BASE_URL = re.compile(r"[\s?#{}<>\\]")
+_HOST = lazy.regex(r"[\w:-]{1,63}(\.[\w-]{1,63})*\.?")
+_NOT_IN_BASE_URL = lazy.regex(r"[\s?#{}<>\\]")
 
 
 def parse_url(text: str, origin: str) -> str:

@@ -2,13 +2,13 @@
 
 import json
 import os
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from aitool import lazy
 from aitool.documents import limits
 from aitool.documents.scalars import YES_OR_NO
 from aitool.errors import ArgumentError
@@ -21,8 +21,8 @@ from aitool.schema.shape import Shape
 _EXACT, _FROM_FILE = ":", "@"
 """The signs that may stand before the `=`."""
 _BOOLEANS = YES_OR_NO | {"1": True, "0": False}
-_INTEGER = re.compile(r"[+-]?[0-9]{1,400}")
-_NUMBER = re.compile(r"(?:\+|(-))?(?=\.?[0-9])([0-9]*+)(?:\.([0-9]*+))?([eE][+-]?[0-9]+)?")
+_INTEGER = lazy.regex(r"[+-]?[0-9]{1,400}")
+_NUMBER = lazy.regex(r"(?:\+|(-))?(?=\.?[0-9])([0-9]*+)(?:\.([0-9]*+))?([eE][+-]?[0-9]+)?")
 
 
 def parse_words(method: Method, words: Iterable[str]) -> dict[str, Any]:

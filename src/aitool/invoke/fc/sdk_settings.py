@@ -9,6 +9,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from aitool import lazy
 from aitool.documents import read, read_source
 from aitool.documents.scalars import as_text
 from aitool.files import shown
@@ -34,7 +35,7 @@ KEY_VARIABLES = tuple(
 _ROLE = "ALIBABA_CLOUD_ROLE_ARN"
 _OIDC = ("ALIBABA_CLOUD_OIDC_PROVIDER_ARN", "ALIBABA_CLOUD_OIDC_TOKEN_FILE")
 _URI = "ALIBABA_CLOUD_CREDENTIALS_URI"
-_ROLE_ARN = re.compile(r"acs:ram::([0-9]{1,32}):role/[\w./-]+", re.ASCII)
+_ROLE_ARN = lazy.regex(r"acs:ram::([0-9]{1,32}):role/[\w./-]+", re.ASCII)
 _SHORTEST_SESSION = 900
 _LONGEST_CHAIN = 10
 

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import httpx
 
+from aitool import lazy
 from aitool.invoke.errors import CredentialsError
 from aitool.invoke.request.parts import RequestParts
 from aitool.invoke.request.styles import escape
@@ -22,7 +23,7 @@ from aitool.secrets import Secrets
 TOKEN_VARIABLE = "AITOOL_TOKEN"
 """Sent to a host that the caller or Function Compute names, never to one that a project names."""
 
-_HOST = re.compile(r"[a-z0-9]+(?:(?:\.|-+)[a-z0-9]+)*")
+_HOST = lazy.regex(r"[a-z0-9]+(?:(?:\.|-+)[a-z0-9]+)*")
 
 
 class AuthField(NamedTuple):

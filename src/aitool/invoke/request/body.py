@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
+from aitool import lazy
 from aitool.errors import ArgumentError
 from aitool.invoke.arguments.values import as_base64, as_json, as_word, content_of
 from aitool.invoke.request import styles
@@ -16,7 +17,7 @@ from aitool.model import HttpBinding, HttpBody, Method
 from aitool.net.media_types import BYTES, FORMS, charset_of, essence, is_json
 from aitool.schema.shape import Shape
 
-_ESCAPED_NON_ASCII = re.compile("(?:%[89A-F][0-9A-F])+")
+_ESCAPED_NON_ASCII = lazy.regex("(?:%[89A-F][0-9A-F])+")
 Part = tuple[str, tuple[str | None, bytes, str | None]]
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 from urllib.parse import quote, unquote
 
+from aitool import lazy
 from aitool.errors import ArgumentError
 from aitool.invoke.arguments.values import as_json
 from aitool.invoke.request import styles
@@ -16,7 +17,7 @@ from aitool.project.openapi.api import TEMPLATE
 
 # These follow from the URL and the body. As arguments they could reroute or split a request.
 _COMPUTED_HEADERS = ("host", "content-length", "transfer-encoding", "connection", "upgrade")
-_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
+_CONTROL = lazy.regex(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
 
 
 class RequestBuilder:
