@@ -121,7 +121,7 @@ def is_real_secret(name: str, value: str) -> bool:
     return any(name.isupper() or not run.isalpha() for run in runs)
 
 
-def is_example_key(key: str) -> bool:
+def _is_example_key(key: str) -> bool:
     """Whether a key in a well-known form is only an example, as `sk-xxxx...` is."""
     return bool(re.search(_EXAMPLE_KEY, key))
 
@@ -143,12 +143,13 @@ def find_secret(text: str) -> re.Match[str] | None:
 
 def has_real_key(text: str) -> bool:
     """Whether `find_secret` would find more than examples, such as `sk-xxxx...`."""
-    return not all(is_example_key(key[0]) for key in _forms("://" in text).finditer(text))
+    return not all(_is_example_key(key[0]) for key in _forms("://" in text).finditer(text))
 
 
-def may_hold_cloud_key(text: str) -> bool:
-    """For large texts: only the forms that start with a rare word, and so are quick to find."""
-    return any(word in text and re.search(form, text) for word, form in _CLOUD_KEYS.items())
+def has_cloud_key(text: str) -> bool:
+    """Like `has_real_key`, for large texts: only the forms that are quick to find."""
+    forms = (form for word, form in _CLOUD_KEYS.items() if word in text)
+    return not all(_is_example_key(key[0]) for form in forms for key in re.finditer(form, text))
 
 
 def masked(text: str) -> str:

@@ -110,6 +110,18 @@ def test_a_key_in_a_referenced_file_is_reported(tmp_path):
     ]
 
 
+def test_a_key_is_reported_beside_words_that_mark_an_example(tmp_path):
+    key = "LTAI" + "5tQ9mZx7Kp2Wv8Rn4Yc6"
+    planted(tmp_path, "toolset.yaml", "type: string", "$ref: text.yaml")
+    text = "type: string\ndescription: Your key, for example {}.\n"
+    write_tree(tmp_path, {"src/code/text.yaml": text.format(key)})
+    assert found(tmp_path) == [
+        "text.yaml:2:14 error[secret-in-yaml] this is a secret, written into the file"
+    ]
+    write_tree(tmp_path, {"src/code/text.yaml": text.format("LTAI" + "x" * 20)})
+    assert found(tmp_path) == []
+
+
 RANDOM = "h7Kq2mXw9Zr4Tb6Vn"
 REFERENCE = "{$ref: '#/components/schemas/Text'}"
 WAYS = {

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
-from aitool import secrets
-from aitool.documents import DocumentError, Node
+from aitool.documents import Document, DocumentError, Node
 from aitool.errors import ArgumentError, ProjectError
 from aitool.lint.finding import Finding, Severity
 from aitool.lint.rule import check, declare
 from aitool.lint.rules.files import as_finding
+from aitool.lint.rules.secrets import cloud_keys
 from aitool.model import Tool
 from aitool.project import Project
 from aitool.project.cases.case import Case
@@ -89,7 +89,7 @@ def case_files(project: Project) -> Iterator[Finding]:
     for file in project.case_files:
         # `test` refuses the file, so an unknown key is an error here.
         yield from (as_finding(p)._replace(level=Severity.ERROR) for p in file.problems)
-        yield from _written_keys(file.document.root) if file.document else ()
+        yield from _written_keys(file.document) if file.document else ()
     cases = [case for file in project.case_files for case in file.cases if case.method is not None]
     for case in cases:
         yield from map(as_finding, file_problems(case, project.root))
@@ -137,10 +137,8 @@ def _may_be_absent(expected: Any) -> bool:
     return isinstance(expected, dict) and not expected.keys().isdisjoint(("$absent", "$any"))
 
 
-def _written_keys(root: Node) -> Iterator[Finding]:
+def _written_keys(document: Document) -> Iterator[Finding]:
     """Report cloud keys only, because made-up passwords and tokens are normal in tests."""
-    for node in root.walk() if secrets.may_hold_cloud_key(root.document.text) else ():
-        if secrets.may_hold_cloud_key(node.text) and not secrets.is_example_key(node.text):
-            help = "revoke it, write `{$secret: NAME}`, and set AITOOL_SET_NAME"
-            message = "this is a secret, written into the file"
-            yield Finding(node, message, help, rule="secret-in-yaml")
+    help = "revoke it, write `{$secret: NAME}`, and set AITOOL_SET_NAME"
+    for node in cloud_keys(document):
+        yield Finding(node, "this is a secret, written into the file", help, rule="secret-in-yaml")

@@ -39,17 +39,20 @@ def secret_in_yaml(project: Project) -> Iterator[Finding]:
     described.update(project.referenced_documents)
     for document in (*project.documents, *project.referenced_documents):
         # Descriptions are large, and their examples are full of fake tokens.
-        yield from _cloud_keys(document) if document in described else _secrets(document, project)
+        if document in described:
+            yield from (_written(node, is_certain=True) for node in cloud_keys(document))
+        else:
+            yield from _secrets(document, project)
     for default in secret_defaults(project):
-        if not secrets.may_hold_cloud_key(default.text):  # Reported above.
+        if not secrets.has_cloud_key(default.text):  # Reported above.
             help = "revoke it, remove the default, and pass the value when the tool is called"
             yield _written(default, is_certain=False)._replace(help=help)
 
 
-def _cloud_keys(document: Document) -> Iterator[Finding]:
-    for node in document.root.walk() if secrets.may_hold_cloud_key(document.text) else ():
-        if secrets.may_hold_cloud_key(node.text) and not secrets.is_example_key(node.text):
-            yield _written(node, is_certain=True)
+def cloud_keys(document: Document) -> Iterator[Node]:
+    """Yield the values that contain a real-looking key of a cloud service."""
+    nodes = document.root.walk() if secrets.has_cloud_key(document.text) else ()
+    return (node for node in nodes if secrets.has_cloud_key(node.text))
 
 
 def secret_defaults(project: Project) -> list[Node]:
