@@ -64,6 +64,7 @@ def test_a_read_only_file_is_left(tmp_path):
     (tmp_path / "src/s.yaml").chmod(0o444)
     report = validate(tmp_path, fix=True)
     assert (report.changes, [f.fixable for f in report.findings]) == ([], [False])
+    assert "the file is read-only" in report.findings[0].help
 
 
 def test_a_base_file_of_two_projects_is_one_file(tmp_path):

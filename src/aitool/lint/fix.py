@@ -48,10 +48,11 @@ def without_read_only_fixes(findings: list[Finding]) -> list[Finding]:
     def is_writable(path: Path) -> bool:
         return os.access(path, os.W_OK) and bool(path.stat().st_mode & stat.S_IWUSR)
 
+    note = "--fix would correct it, but the file is read-only"
     return [
         finding
         if not finding.fix or is_writable(finding.edits[0].source.path)
-        else finding._replace(fix=())
+        else finding._replace(fix=(), help=f"{finding.help} ({note})")
         for finding in findings
     ]
 
