@@ -1,8 +1,9 @@
 """Finds the values of YAML or JSON text, and the keys above them, even if it does not parse."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 from aitool import lazy
@@ -10,7 +11,8 @@ from aitool.documents.source import Source, Span
 
 QUOTED = r""""(?:[^"\\\r\n]|\\.)*+"|'(?:[^'\r\n]|'')*+'"""
 _LEAD = lazy.regex(r"\s*+(?:-(?:\s++|$))*+")
-_KEY = lazy.regex(rf"(?:&[\w-]+ +)?({QUOTED}|[\w$/<][\w$/<>{{}}.*+@-]*+)\s*(?::(?=\s|$)|：)\s*")
+_NAME = rf"(?:{QUOTED}|[\w$/<][\w$/<>{{}}.*+@-]*+)"
+_KEY = lazy.regex(rf"(?:&[\w-]+ +)?({_NAME})\s*(?::(?=\s|$)|：)\s*")
 _FLOW_KEY = lazy.regex(rf"({QUOTED}|[\w$/<][\w$/<.+-]*+(?!:\S))\s*[:：]\s*")
 _FLOW_VALUE = lazy.regex(rf"(?:{QUOTED})?(?:\$\{{[^{{}}]*\}}|\{{\{{[^{{}}]*\}}\}}|[^,\[\]{{}}])*+")
 _BEFORE_COMMENT = lazy.regex(rf"(?:{QUOTED})?.*?(?=\s#|$)")
@@ -19,17 +21,19 @@ _NO_VALUE = lazy.regex(r"(?:&[\w-]+|---|[|>][+-]?\d?)\s*(?=#|$)")
 _DEEPEST = 200
 
 
-@dataclass(eq=False, slots=True)
 class Entry:
     """A key of a mapping, or an item of a list, which has no key."""
 
-    key: str
-    parent: "Entry | None"
-    column: int = -1
-    has_text: bool = False
-    """A scalar starts on its line, so the lines below it continue that scalar."""
-    fields: dict[str, str] = field(default_factory=dict)
-    """The scalars directly inside it, by key."""
+    __slots__ = ("column", "fields", "has_text", "key", "parent")
+
+    def __init__(self, key: str, parent: "Entry | None", column: int = -1) -> None:
+        self.key = key
+        self.parent = parent
+        self.column = column
+        self.has_text = False
+        """A scalar starts on its line, so the lines below it continue that scalar."""
+        self.fields: dict[str, str] = {}
+        """The scalars directly inside it, by key."""
 
     def lineage(self) -> Iterator["Entry"]:
         """Yield this entry and then those around it."""
@@ -52,18 +56,40 @@ class Value(NamedTuple):
     """It is a comment, or stands where a key was expected."""
 
 
-class ValueScan:
-    """The values on some consecutive lines of a file, by line number."""
+def values_on(source: Source, numbers: Iterable[int], margin: int) -> dict[int, list[Value]]:
+    """Find the values on these lines, given the keys up to `margin` lines away from them."""
+    runs: list[list[int]] = []
+    for number in sorted(set(numbers)):
+        if not runs or number - runs[-1][-1] > 2 * margin:
+            runs.append([])
+        runs[-1].append(number)
+    return {n: found for run in runs for n, found in _ValueScan(source, run, margin).values.items()}
 
-    def __init__(self, source: Source, numbers: Iterable[int]) -> None:
-        self.values: dict[int, list[Value]] = {}
+
+class _ValueScan:
+    def __init__(self, source: Source, wanted: list[int], margin: int) -> None:
+        self.values: dict[int, list[Value]] = {number: [] for number in wanted}
         self._text = source.text
         self._open = [Entry("", None)]
         self._brackets: list[tuple[Entry, str]] = []
         self._in_flow = self._open[0]
-        for number in numbers:
-            self._found = self.values[number] = []
-            self._read_line(*source.line_span(number))
+        starts = source.line_starts
+        number, last = max(wanted[0] - margin, 1), min(wanted[-1] + margin, len(starts))
+        stops = [*wanted, last]
+        while number <= last:
+            self._found = self.values.get(number)
+            start, end = source.line_span(number)
+            before = self._open[-1]
+            self._read_line(start, end)
+            entry = self._open[-1]
+            number += 1
+            opens_block = entry is not before and entry.key and not entry.has_text
+            if opens_block and not (self._brackets or self._found):
+                # What is nested under a key says nothing about the values outside it.
+                stop = stops[min(bisect_left(stops, number), len(wanted))]
+                limit = source.line_span(stop).end
+                if block := _block_under(entry.column).match(self._text, end, limit):
+                    number = bisect_left(starts, block.end()) + 1
 
     def _read_line(self, start: int, end: int) -> None:
         line = self._text[start:end]
@@ -155,9 +181,19 @@ class ValueScan:
         written = self._text[start:end]
         if text := written.strip():
             start += len(written) - len(written.lstrip())
-            self._found.append(Value(Span(start, start + len(text)), entry, is_loose))
+            if self._found is not None:
+                self._found.append(Value(Span(start, start + len(text)), entry, is_loose))
             if entry.parent and not is_loose:
                 entry.parent.fields.setdefault(entry.key, text.strip("\"',"))
+
+
+@lru_cache(maxsize=_DEEPEST)
+def _block_under(column: int) -> re.Pattern[str]:
+    """Match the entries under a key in this column, if an entry outside them follows."""
+    entry = rf" *(?:- |{_NAME}:(?:\s|$))"
+    inside = rf" {{{column}}}(?: |- )"
+    lines = rf"(?:(?:{inside}[^\r\n]*+)?\r?\n)++"
+    return re.compile(rf"\r?\n(?={inside})(?={entry}){lines}(?!{inside})(?={entry})")
 
 
 def _end_of(pattern: re.Pattern[str], text: str, start: int, end: int) -> int:

@@ -15,6 +15,7 @@ from aitool.errors import ProjectError
 from aitool.files import shown
 
 BOM = "\ufeff"
+_SMALL = 64 * 1024
 
 _UNSAVED: ContextVar[Mapping[Path, str] | None] = ContextVar("unsaved", default=None)
 
@@ -116,7 +117,9 @@ def read_source(path: Path, *, as_json: bool = False) -> Source:
                 "unreadable-file", "this is not a file", "give the path of a regular file"
             )
         with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
+            # Asking for the limit would allocate that much, for every small file.
+            content = file.read(_SMALL)
+            content += file.read(MAX_BYTES + 1 - _SMALL) if len(content) == _SMALL else b""
     except OSError as error:
         cause = f"cannot read the file: {error.strerror}"
         raise unreadable("unreadable-file", cause, "check its name and permissions") from error

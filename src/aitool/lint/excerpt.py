@@ -1,12 +1,13 @@
 """Positions and excerpts for findings, with private values masked."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, lru_cache
 
 from aitool import lazy
-from aitool.documents import Source, Span
-from aitool.documents.scanning import Value, ValueScan
+from aitool.documents import Place, Source, Span
+from aitool.documents.scanning import values_on
 from aitool.files import shown
 from aitool.lint.finding import Finding, Privacy
 from aitool.lint.privacy import file_kind, is_code, is_known_key, visibility
@@ -15,9 +16,10 @@ from aitool.secrets import masked_message, masked_random_runs, stars
 
 WIDEST_LINE = 400
 """Longer lines, as in minified JSON, are cut."""
-_PAGE = 1000
-_MARGIN = 200
-"""A description can be huge, and only nearby keys decide about its values. It is read in pages."""
+_MARGIN = 1000
+"""A description can be huge, and only the keys on nearby lines decide about its values."""
+_MOST_MARKED_LINES = 200
+_HUGE_LINE = 400_000
 
 # Text that only names a value: a reference without a default, an alias, or a comment for aitool.
 _NAMES_A_VALUE = lazy.regex(
@@ -37,24 +39,23 @@ _QUOTED_PART = lazy.regex(r"`[^`]*`|\$\{[^}]*\}|\$\w+")
 def for_report(findings: list[Finding], privacy: Privacy) -> list[Finding]:
     """Give each finding a position and an excerpt, and drop its references to the files."""
     name_of = cache(shown)
-    lines_of = cache(lambda source: MaskedLines(source, privacy))
+    needed: dict[Source, set[int]] = defaultdict(set)
+    for place in (finding.place for finding in findings):
+        needed[place.source].update(_excerpt_lines(place), _quoted_lines(place))
+    lines_of = {source: MaskedLines(source, needed[source], privacy) for source in needed}
 
     def located(finding: Finding) -> Finding:
-        source, span = finding.place
+        source, span = place = finding.place
         line, column = source.position(span.start)
-        start, end = source.line_span(line)
-        is_shown = source.text and end - start <= WIDEST_LINE and source.path.name != ".env"
-        numbers = range(max(line - 1, 1), line + 1) if is_shown else ()
-        lines: MaskedLines = lines_of(source)
-        if is_code(source):
-            numbers = numbers[-1:]  # The line before it may be inside a string.
+        end = source.line_span(line).end
+        lines = lines_of[source]
 
         def is_marked(value: Span) -> bool:
             # A syntax error may point into any value, without being about it.
             return not finding.rule.endswith("syntax") and value.start <= span.start < value.end
 
-        hidden = lines.hidden_texts(line, span)
-        elsewhere = [t for t in privacy.private if t[:LONGEST_QUOTE] not in finding.place.text]
+        hidden = lines.hidden_texts(_quoted_lines(place), span)
+        elsewhere = [t for t in privacy.private if t[:LONGEST_QUOTE] not in place.text]
         return finding._replace(
             at=None,
             fix=None,
@@ -65,34 +66,57 @@ def for_report(findings: list[Finding], privacy: Privacy) -> list[Finding]:
             line=line,
             column=column,
             width=max(min(span.end, end) - span.start, 1),
-            excerpt=tuple(lines.line(number, is_marked) for number in numbers),
+            excerpt=tuple(lines.line(number, is_marked) for number in _excerpt_lines(place)),
             fixable=bool(finding.fix),
         )
 
     return [located(finding) for finding in sorted(findings, key=lambda f: f.place.span)]
 
 
+def _excerpt_lines(place: Place) -> range:
+    source, line = place.source, place.source.position(place.span.start)[0]
+    start, end = source.line_span(line)
+    if not source.text or end - start > WIDEST_LINE or source.path.name == ".env":
+        return range(0)
+    # In code, the line before may be inside a string.
+    return range(line if is_code(source) else max(line - 1, 1), line + 1)
+
+
+def _quoted_lines(place: Place) -> range:
+    """Return the lines whose values a message about `place` may quote."""
+    source = place.source
+    first, last = (source.position(offset)[0] for offset in place.span)
+    start, end = source.line_span(first)
+    if end - start > _HUGE_LINE and file_kind(source) == "description":
+        return range(0)  # A huge minified file. Rules still hide what is declared secret.
+    return range(first, min(last, first + _MOST_MARKED_LINES) + 1)
+
+
 class MaskedLines:
-    """The lines of a file, with private values masked.
+    """Some lines of a file, with private values masked.
 
     Masking goes by text and indentation, so it also works on a file that does not parse. Each line
     keeps its length, so columns stay correct.
     """
 
-    def __init__(self, source: Source, privacy: Privacy) -> None:
+    def __init__(self, source: Source, numbers: Iterable[int], privacy: Privacy) -> None:
         self._source = source
         self._privacy = privacy
         self._kind = file_kind(source)
-        self._pages: dict[int, ValueScan] = {}
+        margin = _MARGIN if self._kind == "description" else len(source.line_starts)
+        self._is_code = is_code(source)
+        self._values = (
+            {n: [] for n in numbers} if self._is_code else values_on(source, numbers, margin)
+        )
 
     def line(self, number: int, is_marked: Callable[[Span], bool]) -> str:
         """Return a line, counted from 1. `is_marked` tells which values the report is about."""
         start, end = self._source.line_span(number)
         end = min(end, start + WIDEST_LINE)
         line = self._source.text[start:end]
-        if is_code(self._source):
+        if self._is_code:
             line = _IN_CODE.sub(lambda text: _code_text(text, start, is_marked), line)
-        for value in self._values(number):
+        for value in self._values[number]:
             if value.span.start >= end:
                 break
             text = self._source.text[slice(*value.span)]
@@ -103,15 +127,10 @@ class MaskedLines:
         line = _IN_ANY_VALUE.sub(_without_value, line[:WIDEST_LINE])
         return masked_random_runs(_masked(line, self._privacy.secrets))
 
-    def hidden_texts(self, number: int, marked: Span) -> list[str]:
-        """List the private texts that a message about `marked` may quote."""
+    def hidden_texts(self, numbers: range, marked: Span) -> list[str]:
+        """List the private texts on these lines that a message about `marked` may quote."""
         source = self._source
-        if self._kind == "description" and len(source.text) > _PAGE * WIDEST_LINE:
-            start, end = source.line_span(number)
-            if end - start > _PAGE * WIDEST_LINE:
-                return []  # A huge minified file. Rules still hide what is declared secret.
-        last = min(source.position(marked.end)[0], number + _MARGIN)
-        values = (value for n in range(number, last + 1) for value in self._values(n))
+        values = (value for number in numbers for value in self._values[number])
         texts = ((v, source.text[slice(*v.span)]) for v in values if _overlap(v.span, marked))
         return [
             part
@@ -120,18 +139,6 @@ class MaskedLines:
             for part in _NAMES_A_VALUE.split(text)
             if part
         ]
-
-    def _values(self, number: int) -> list[Value]:
-        if is_code(self._source):
-            return []
-        count = len(self._source.line_starts)
-        size = _PAGE if self._kind == "description" else count
-        if (page := (number - 1) // size) not in self._pages:
-            # Lines are asked for in order, and the pages of a huge file would take much memory.
-            self._pages = {n: scan for n, scan in self._pages.items() if abs(n - page) == 1}
-            first, last = page * size - _MARGIN, (page + 1) * size + _MARGIN
-            self._pages[page] = ValueScan(self._source, range(max(first, 1), min(last, count) + 1))
-        return self._pages[page].values[number]
 
 
 def _overlap(one: Span, other: Span) -> bool:

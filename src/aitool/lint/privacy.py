@@ -196,7 +196,12 @@ def _in_description(value: Value, keys: list[str]) -> Visibility:
 
 def _is_sample(entry: Entry) -> bool:
     is_name = entry.parent and entry.parent.key in ("properties", "responses")
-    return not is_name and (entry.key in _SAMPLES or is_slip(entry.key, "default"))
+    return not is_name and _is_sample_key(entry.key)
+
+
+@lru_cache(maxsize=1024)
+def _is_sample_key(key: str) -> bool:
+    return key in _SAMPLES or is_slip(key, "default")
 
 
 def _holds_secret(entry: Entry) -> bool:

@@ -17,9 +17,11 @@ def render(report: Report) -> str:
 
 def _lines(change: Change) -> Iterator[str]:
     before, after = Source(change.path, change.before), Source(change.path, change.after)
-    old, new = MaskedLines(before, change.privacy), MaskedLines(after, change.privacy)
+    hunks = list(_hunks(_split(before), _split(after)))
+    old = MaskedLines(before, (i + 1 for removed, _ in hunks for i in removed), change.privacy)
+    new = MaskedLines(after, (i + 1 for _, added in hunks for i in added), change.privacy)
     yield from (f"{sign} {shown(change.path)}" for sign in ("---", "+++"))
-    for removed, added in _hunks(_split(before), _split(after)):
+    for removed, added in hunks:
         yield f"@@ -{_range(removed)} +{_range(added)} @@"
         is_removed, is_added = _differs(before, after, added), _differs(after, before, removed)
         yield from (f"-{old.line(index + 1, is_removed)}" for index in removed)

@@ -15,7 +15,10 @@ from aitool.lint.rules.fields import NUMBER_AS_TEXT
 from aitool.project import Project
 from aitool.project.config import read_config
 
-_COLOR = lazy.regex(r"[ \t]+(#(?:[0-9a-fA-F]{3}){1,2}|#[0-9a-fA-F]{8})(?=[ \t]*(?:[\r\n]|$| #))")
+_COLOR = lazy.regex(
+    r"#(?<=[ \t]#)(?:(?:[0-9a-fA-F]{3}){1,2}|[0-9a-fA-F]{8})(?=[ \t]*(?:[\r\n]|$| #))"
+)
+_SPACES = lazy.regex(r"[ \t]*")
 
 declare(
     "syntax",
@@ -194,14 +197,13 @@ def unquoted_color(node: Node) -> Place | None:
     if node.value is not None or not node.exists or node.place.text:
         return None
     source, span = node.place
-    color = _COLOR.match(source.text, span.end)
-    return source.place(*color.span(1)) if color else None
+    spaces = _SPACES.match(source.text, span.end)
+    color = spaces and spaces[0] and _COLOR.match(source.text, spaces.end())
+    return source.place(*color.span()) if color else None
 
 
 def _unquoted_colors(document: Document) -> Iterator[Finding]:
-    for node in (
-        document.root.walk() if " #" in document.text and _COLOR.search(document.text) else ()
-    ):
+    for node in document.root.walk() if _COLOR.search(document.text) else ():
         if place := unquoted_color(node):
             message = "without quotes, `#` starts a comment, so this value is empty"
             fix = Edit(*place, f'"{place.text}"')
