@@ -6,6 +6,7 @@ A doubtful method counts as one that writes: it is then left out or asked about,
 import re
 from itertools import pairwise
 
+from aitool import lazy
 from aitool.model import HttpBinding, Method
 from aitool.names import words_of
 
@@ -27,12 +28,12 @@ _VERBS_OR_NOUNS = """
 """
 _ALWAYS, _AT_AN_END = frozenset(_VERBS.split()), frozenset(_VERBS_OR_NOUNS.split())
 _READING = frozenset(("get", "list", "find", "search", "query", "read", "describe", "count"))
-_JOINED = re.compile(
+_JOINED = lazy.regex(
     "(?:cancel|create|delete|disable|enable|insert|modify|remove|reset|save|send|submit|update)"
     "(?!(?:s|l?e?d|ted|e?rs?|l?ing|lations?)$)"
 )
 """A verb that is joined to its object, as in `sendsms`. `sender` and `updates` are nouns."""
-_CHINESE = re.compile(
+_CHINESE = lazy.regex(
     "删除|移除|清空|清除|新增|添加|创建|修改|更新|编辑|保存|发送|提交|取消|登录|退出|注销|重置"
 )
 _COMMAND_ARGUMENTS = ("action", "act", "op", "operation", "cmd", "command", "method", "_method")

@@ -2,13 +2,13 @@
 
 import json
 import os
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from aitool import lazy
 from aitool.agent.choice import Choice
 from aitool.agent.settings import setting_keys
 from aitool.errors import AitoolError
@@ -24,7 +24,7 @@ from aitool.project.record import DeployedGateway, deployed_gateway
 from aitool.schema.remarks import LEFT_OUT, Remark
 
 _SHORTEST_SECRET = 6
-_RELATIVE_URL = re.compile(r"/(?!/)[^?#{]*")
+_RELATIVE_URL = lazy.regex(r"/(?!/)[^?#{]*")
 
 
 @dataclass

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from aitool import lazy
 from aitool.documents import Node
 from aitool.documents.scalars import as_text
 from aitool.model import HttpBinding, Method, Text, Tool
@@ -14,9 +15,9 @@ from aitool.secrets import MASK, is_secret_name
 
 KEY_IN_URL = "YOUR-KEY"
 """Stands for a key in a URL, where the usual placeholder is not valid."""
-_IN_QUERY = re.compile(r"(?<=[?&])([^=&]+)=([^&{}]+)(?=&|$)")
+_IN_QUERY = lazy.regex(r"(?<=[?&])([^=&]+)=([^&{}]+)(?=&|$)")
 # A plain word, such as `password`, also occurs in a text by chance.
-_DISTINCTIVE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])\S{8,}")
+_DISTINCTIVE = lazy.regex(r"(?=.*\d)(?=.*[A-Za-z])\S{8,}")
 
 
 def without_source_secrets(tool: Tool, project: Project) -> Tool:

@@ -4,29 +4,31 @@ import re
 from functools import lru_cache
 from itertools import pairwise
 
-_TOKEN = re.compile(
+from aitool import lazy
+
+_TOKEN = lazy.regex(
     r"\\[pPu]\{[^{}]*\}|\\.|\{\d+(?:,\d*)?\}|\[\^?(?:\\.|[^\]\\])*\]|.",
     re.DOTALL,
 )
-_IN_CLASS = re.compile(r"\\[pPu]\{[^{}]*\}|\\.|.", re.DOTALL)
+_IN_CLASS = lazy.regex(r"\\[pPu]\{[^{}]*\}|\\.|.", re.DOTALL)
 _SETS = ("\\d", "\\D", "\\s", "\\S", "\\w", "\\W")
 _ESCAPABLE = frozenset("^$\\.*+?()[]{}|/-")
 _MAX_LENGTH = 20_000
 
 _ESCAPE = r"\\[pPux]\{[^{}]*\}|\\u[0-9A-Fa-f]{4}|\\x[0-9A-Fa-f]{2}|\\."
-_PIECE = re.compile(
+_PIECE = lazy.regex(
     rf"(?P<set>\[\^?(?:\\.|[^\]\\])*\])|(?P<count>(?:[*+?]|\{{\d+(?:,\d*)?\}})\??)"
     rf"|(?P<group>\((?:\?(?:[:=!]|<[=!]|P?<\w+>)?)?)|{_ESCAPE}|.",
     re.DOTALL,
 )
-_SET_ITEM = re.compile(rf"{_ESCAPE}|.", re.DOTALL)
+_SET_ITEM = lazy.regex(rf"{_ESCAPE}|.", re.DOTALL)
 _ANCHORS = {"^": "^", "$": "$", "\\A": "^", "\\z": "$", "\\Z": "$", "\\b": "\\b", "\\B": "\\B"}
 _CONTROLS = {"\\t": 9, "\\n": 10, "\\v": 11, "\\f": 12, "\\r": 13}
-_CATEGORY = re.compile(
+_CATEGORY = lazy.regex(
     "L[ultmo]?|M[nce]?|N[dlo]?|P[cdseifo]?|S[mcko]?|Z[slp]?|C[cfson]?"
     "|Letter|Number|Alphabetic|Lowercase|Uppercase|White_Space|ASCII|Emoji"
 )
-_SCRIPT = re.compile(
+_SCRIPT = lazy.regex(
     "(?:Script=|sc=|Is)?(Han|Latin|Greek|Cyrillic|Arabic|Hebrew|Hiragana|Katakana|Hangul|Thai)"
 )
 

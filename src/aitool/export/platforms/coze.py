@@ -1,11 +1,11 @@
 """Coze: a plugin's OpenAPI document and its manifest. One error rejects a whole document."""
 
 import json
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from aitool import lazy
 from aitool.documents import Node
 from aitool.export.auth import Key
 from aitool.export.flat_requests import FORM, Sender, declare_result
@@ -32,7 +32,7 @@ _SENDER = Sender(
     TITLE, (JSON, "application/problem+json", FORM, "application/yaml", "application/x-yaml")
 )
 # Coze is written in Go, whose expressions have no lookaround, back reference or \u.
-_NOT_GO_PATTERN = re.compile(r"\(\?<?[=!]|\\[1-9u]|\{\d*,?\d{4,}")
+_NOT_GO_PATTERN = lazy.regex(r"\(\?<?[=!]|\\[1-9u]|\{\d*,?\d{4,}")
 # Its validator also checks values against formats, which the description now states.
 _ONLY_IN_DESCRIPTION = ("pattern", "format", "example", "additionalProperties")
 

@@ -55,8 +55,10 @@ class Operation:
     @property
     def has_idle_body(self) -> bool:
         """Whether a GET has an optional body without fields, as Coze's editor writes on each."""
+        if self.verb not in ("GET", "HEAD"):
+            return False
         body = self.node["requestBody"]
-        if self.verb not in ("GET", "HEAD") or body["required"].value or "$ref" in body.mapping:
+        if body["required"].value or "$ref" in body.mapping:
             return False
         schemas = [media["schema"].value for _, media in body["content"].items()]
         return bool(schemas) and all(schema in _FIELDLESS for schema in schemas)
@@ -73,6 +75,8 @@ class Api:
         self.resolve = self.references.resolve
         self.is_complete = False
         """The whole document has passed `check_complete`."""
+        self.known_parts: Parts | None = None
+        """`parts`, if something has asked for them."""
 
     @cached_property
     def version(self) -> str:
@@ -82,9 +86,10 @@ class Api:
         declared = as_text(self.root["openapi"].value)[:3]
         return declared if declared in ("3.1", "3.2") else "3.0"
 
-    @cached_property
+    @property
     def parts(self) -> Parts:
-        return Parts([(self.root, "document")], self.references)
+        self.known_parts = self.known_parts or Parts([(self.root, "document")], self.references)
+        return self.known_parts
 
     @cached_property
     def operations(self) -> list[Operation]:
@@ -115,21 +120,31 @@ class Api:
 
     def _parameters(self, item: Node, operation: Node) -> list[Node]:
         resolved = map(self.resolve, (*item["parameters"], *operation["parameters"]))
-        return list({parameter_key(p): p for p in resolved if name_of(p["name"])}.values())
+        return list({key: p for p in resolved if (key := parameter_key(p))[1]}.values())
 
 
 def name_of(node: Node) -> str:
     """Return a name as a string, even if YAML read it as a number."""
-    return as_text(node.value) if isinstance(node.value, str | int | float) else ""
+    return _as_name(node.value)
+
+
+def _as_name(value: object) -> str:
+    if isinstance(value, str):
+        return value
+    return as_text(value) if isinstance(value, int | float) else ""
 
 
 def parameter_key(parameter: Node) -> tuple[str, str]:
     """Return a parameter's location and name."""
-    return parameter["in"].text.lower(), name_of(parameter["name"])
+    written = parameter.mapping
+    location = written.get("in")
+    return location.lower() if isinstance(location, str) else "", _as_name(written.get("name"))
 
 
 def _verbs(item: Node) -> Iterator[tuple[str, Node]]:
-    yield from ((verb, node) for verb, node in item.items() if verb.lower() in VERBS)
+    for verb in item.mapping:
+        if verb.lower() in VERBS:
+            yield verb, item[verb]
     yield from item["additionalOperations"].items()
 
 

@@ -1,13 +1,13 @@
 """The base path of an API: the part of its server URL that comes before every route."""
 
-import re
 from typing import NamedTuple
 
+from aitool import lazy
 from aitool.documents import Node
 from aitool.project.openapi.api import Api
 from aitool.project.openapi.methods import server_url
 
-_ORIGIN = re.compile(r"^(?:[^/]*//)?[^/]*")
+_ORIGIN = lazy.regex(r"^(?:[^/]*//)?[^/]*")
 
 
 class BasePath(NamedTuple):

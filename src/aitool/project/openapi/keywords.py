@@ -65,7 +65,7 @@ def own_keywords(written: dict[str, Any]) -> Schema:
     if "pattern" in schema and (pattern := usable_pattern(schema.pop("pattern"))):
         schema["pattern"] = pattern
     for exclusive, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
-        if bound in schema and written.get(exclusive) is True:
+        if exclusive in written and written[exclusive] is True and bound in schema:
             schema[exclusive] = schema.pop(bound)
     if "example" in written:
         schema.setdefault("examples", [written["example"]])
@@ -89,6 +89,8 @@ def or_null(schema: Schema) -> Schema:
 
 
 def _type(written: Any) -> Schema:
+    if written in JSON_TYPES:
+        return {"type": written}
     if written == "file":
         return {"type": "string", "format": "binary"}
     if isinstance(written, str):

@@ -31,13 +31,15 @@ def check_complete(api: Api, only: list[Operation] | None = None) -> None:
         for item in items:
             _check_path(api, item)
     inputs = [start for operation in only or api.operations for start in _inputs(api, operation)]
+    if api.known_parts:  # Lint has walked the whole document.
+        inputs = [start for start in inputs if not api.known_parts.is_sound(*start)]
     reject_broken(inputs, api.references)
     api.is_complete = only is None
 
 
 def expect(node: Node, kind: type) -> None:
     """Check the type of a value, unless it is missing or empty."""
-    if node.value not in (None, {}, []) and not isinstance(node.value, kind):
+    if not isinstance(node.value, kind) and node.value not in (None, {}, []):
         wanted = "a list, each item after `- `" if kind is list else "a mapping"
         name = f"`{node.key}`" if isinstance(node.key, str) else "this item"
         raise DocumentError("wrong-type", node.key_place, f"{name} must be {wanted}", _ADVICE)
@@ -81,14 +83,17 @@ def _check_path(api: Api, item: Node) -> None:
 
 def _check_parameters(api: Api, owner: Node) -> None:
     reject_misspelt(owner, "parameters")
-    expect(owner["parameters"], list)
+    if "parameters" not in owner.mapping:
+        return
+    expect(listed := owner["parameters"], list)
     locations = _SWAGGER_LOCATIONS if api.version == "2.0" else _LOCATIONS
-    for written in owner["parameters"]:
+    for written in listed:
         parameter = api.references.require(written)
-        if not name_of(parameter["name"]):
+        location, name = parameter_key(parameter)
+        if not name:
             cause = "this parameter has no `name`"
             raise DocumentError("missing-key", written.place, cause, _ADVICE)
-        if parameter_key(parameter)[0] not in locations:
+        if location not in locations:
             cause = "a parameter's `in` must be one of: " + ", ".join(locations[:4])
             raise DocumentError("invalid-value", parameter["in"].key_place, cause, _ADVICE)
 
@@ -99,19 +104,21 @@ def _inputs(api: Api, operation: Operation) -> Iterator[tuple[Node, str]]:
     _check_parameters(api, operation.node)
     reject_misspelt(operation.node, "requestBody")
     in_path = [p for p in operation.parameters if parameter_key(p)[0] == "path"]
-    for parameter in in_path if len(in_path) > len(operation.variables) else ():
+    for parameter in in_path if in_path and len(in_path) > len(operation.variables) else ():
         if (name := name_of(parameter["name"])) not in operation.variables:
             cause = f"the route {operation.route} has no `{{{name}}}`"
             raise DocumentError("path-parameter", parameter["name"].place, cause, _ADVICE)
     yield from ((parameter, "parameter") for parameter in operation.parameters)
     written = operation.node["requestBody"]
+    if not written.exists:
+        return
     body = api.references.require(written)
     expect(body, dict)
-    expect(body["content"], dict)
-    if body.mapping and not body["content"].exists:
+    expect(content := body["content"], dict)
+    if body.mapping and not content.exists:
         cause = "the request body has no `content`"
         raise DocumentError("missing-key", written.key_place, cause, _ADVICE)
-    for _, media in body["content"].items():
+    for _, media in content.items():
         reject_misspelt(media, "schema")
         schema = api.resolve(media["schema"])
         if api.version <= "3.0":  # Since 3.1, a schema may have any key.

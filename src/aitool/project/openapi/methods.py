@@ -46,13 +46,17 @@ def read_methods(
         api = upgraded(api)
     schemas = Schemas(api.references)
     operations = list(filter(only, api.operations))
-    methods = [_method(api, operation, schemas, function) for operation in operations]
+    replies = [success_response(api, operation)["content"] for operation in operations]
+    servers = _servers(api.root)
+    methods = [
+        _method(api, operation, content, servers, schemas, function)
+        for operation, content in zip(operations, replies, strict=True)
+    ]
     keys = key_names(api)
-    for method, operation in zip(methods, operations, strict=True):
+    for method, content in zip(methods, replies, strict=True):
         _drop_sample_keys(method, keys)
-        replies = success_response(api, operation)["content"]
-        reply_type = preferred(replies.mapping) or ""
-        output = api.resolve(replies[reply_type])["schema"]
+        reply_type = preferred(content.mapping) or ""
+        output = api.resolve(content[reply_type])["schema"]
         # Springdoc writes */* for JSON, and also for text.
         is_structured = not api.resolve(output).mapping.keys().isdisjoint(_STRUCTURE_KEYWORDS)
         if output.mapping and (is_json(reply_type) or (reply_type == "*/*" and is_structured)):
@@ -79,7 +83,12 @@ def success_response(api: Api, operation: Operation) -> Node:
 
 
 def _method(
-    api: Api, operation: Operation, schemas: Schemas, function: FcFunction | None
+    api: Api,
+    operation: Operation,
+    replies: Node,
+    servers: tuple[str, ...],
+    schemas: Schemas,
+    function: FcFunction | None,
 ) -> Method:
     node = operation.node
     arguments, parameters = _parameters(operation, schemas)
@@ -90,6 +99,7 @@ def _method(
         )
     summary, details = node["summary"].text.strip(), node["description"].text.strip()
     in_full = details if details.startswith(summary) else f"{summary}\n\n{details}".strip()
+    owner = next((n for n in (node, operation.path_item) if n.mapping.get("servers")), None)
     return Method(
         name=operation.name,
         binding=HttpBinding(
@@ -98,9 +108,9 @@ def _method(
             operation.route,
             tuple(parameters),
             body.binding if body else None,
-            _servers(node, operation.path_item, api.root),
+            _servers(owner) if owner else servers,
             _security(api, operation),
-            tuple(success_response(api, operation)["content"].mapping),
+            tuple(replies.mapping),
             tuple(code for code in node["responses"].mapping if not code.startswith("x-")),
         ),
         arguments=(*arguments, *(body.arguments if body else ())),
@@ -153,9 +163,8 @@ def _parameters(
     return list(arguments.values()), parameters
 
 
-def _servers(*owners: Node) -> tuple[str, ...]:
-    servers = next((owner["servers"] for owner in owners if owner["servers"].value), ())
-    return tuple(server_url(server) for server in servers if server["url"].text)
+def _servers(owner: Node) -> tuple[str, ...]:
+    return tuple(server_url(server) for server in owner["servers"] if server["url"].text)
 
 
 def server_url(server: Node, values: Mapping[str, str] | None = None) -> str:

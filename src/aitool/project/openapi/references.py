@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from urllib.parse import unquote, urljoin
 
+from aitool import lazy
 from aitool.documents import Document, DocumentError, Node, read
 from aitool.spelling import closest
 
-_REMOTE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:|//|\\\\")
+_REMOTE = lazy.regex(r"[A-Za-z][A-Za-z0-9+.-]+:|//|\\\\")
+_TEXT_OR_NONE = (str, type(None))
 MAX_PARTS = 200
 """The most nodes that `References.parts` returns."""
 _MAX_COMPARISONS = 8_000
@@ -50,11 +52,15 @@ class References:
 
     def resolve(self, node: Node) -> Node:
         """Follow a chain of references to its end. A broken chain gives a missing node."""
+        if not is_reference(node.value):
+            return node
         end = self._end(node)
         return end if isinstance(end, Node) else node["$ref"]["target"]
 
     def require(self, node: Node) -> Node:
         """Like `resolve`, but a broken chain raises DocumentError."""
+        if not is_reference(node.value):
+            return node
         if isinstance(end := self._end(node), DocumentError):
             raise end.with_traceback(None)
         return end
@@ -92,8 +98,8 @@ class References:
         return parts
 
     def _end(self, node: Node) -> Node | DocumentError:
-        if not is_reference(node.value):
-            return node
+        if known := self._ends.get(id(node.value)):
+            return known
         chain: set[int] = set()
         end: Node | DocumentError = node
         while isinstance(end, Node) and is_reference(end.value):
@@ -180,7 +186,7 @@ class References:
 
 def is_reference(value: object) -> bool:
     """Whether `value` has a `$ref`. It may be empty: YAML reads an unquoted `#` as a comment."""
-    return isinstance(value, dict) and "$ref" in value and isinstance(value["$ref"], str | None)
+    return isinstance(value, dict) and "$ref" in value and isinstance(value["$ref"], _TEXT_OR_NONE)
 
 
 def _base_uri(node: Node | None) -> str:

@@ -87,7 +87,7 @@ class Schemas(Mapping[str, Schema]):
         subtypes = [self._subtype(s, is_reply, name) for s in hierarchy.of_member(node)]
         schema = subtypes[0] if len(subtypes) == 1 else {"type": "object", "anyOf": subtypes}
         schema |= {k: v for k, v in own_keywords(node.mapping).items() if k in _NOTES}
-        return or_null(schema) if _is_nullable(node) else schema
+        return or_null(schema) if _is_nullable(node.mapping) else schema
 
     def _subtype(self, subtype: Subtype, is_reply: bool, owner: str) -> Schema:
         node, name, selector = subtype
@@ -107,10 +107,27 @@ class Schemas(Mapping[str, Schema]):
             return {"not": {}}
         written = node.mapping
         schema = own_keywords(written)
+        if not _STRUCTURAL.isdisjoint(written):
+            self._add_structure(schema, node, is_reply, owner, inherits, unites)
+        if is_reference(written) and self._references.resolve(node).exists:
+            target = self._references.target(node)
+            if len(target.mapping) == 1:
+                target = self._references.resolve(target)  # Skip a chain of bare references.
+            reference = {"$ref": DEFS + self._define(target, is_reply, owner, inherits)}
+            if _STRUCTURAL.isdisjoint(schema):
+                schema |= reference
+            else:
+                schema["allOf"] = [reference, *schema.get("allOf", ())]
+        return or_null(schema) if _is_nullable(written) else schema
+
+    def _add_structure(
+        self, schema: Schema, node: Node, is_reply: bool, owner: str, inherits: bool, unites: bool
+    ) -> None:
+        """Add the schemas inside `node`, and the fields that it requires."""
         subtypes = self._hierarchy.of_union(node)
         if subtypes and unites:
             schema["anyOf"] = [self._subtype(subtype, is_reply, owner) for subtype in subtypes]
-        for keyword, value in written.items():
+        for keyword, value in node.mapping.items():
             if keyword not in _HOLDERS or (subtypes and keyword == union_keyword(node)):
                 continue
             if inherits and value is False and keyword.endswith("Properties"):
@@ -130,16 +147,6 @@ class Schemas(Mapping[str, Schema]):
                     schema["prefixItems" if keyword == "items" else keyword] = items
         if required := self._required(node, is_reply, owner):
             schema["required"] = required
-        if is_reference(written) and self._references.resolve(node).exists:
-            target = self._references.target(node)
-            if len(target.mapping) == 1:
-                target = self._references.resolve(target)  # Skip a chain of bare references.
-            reference = {"$ref": DEFS + self._define(target, is_reply, owner, inherits)}
-            if _STRUCTURAL.isdisjoint(schema):
-                schema |= reference
-            else:
-                schema["allOf"] = [reference, *schema.get("allOf", ())]
-        return or_null(schema) if _is_nullable(node) else schema
 
     def _define(self, target: Node, is_reply: bool, owner: str, inherits: bool) -> str:
         is_base = inherits and self._hierarchy.is_member(target)
@@ -176,8 +183,8 @@ class Schemas(Mapping[str, Schema]):
         return required
 
 
-def _is_nullable(node: Node) -> bool:
-    return node.mapping.get("nullable", node.mapping.get("x-nullable")) is True
+def _is_nullable(written: Schema) -> bool:
+    return written.get("nullable", written.get("x-nullable")) is True
 
 
 def _by_usable_pattern(entries: dict[str, Schema]) -> dict[str, Schema]:

@@ -68,6 +68,7 @@ CHILDREN: dict[str, dict[str, tuple[Shape, str]]] = {
     },
     **{kind: {} for kind in ("example", "link", "security scheme", "callback")},
 }
+_KEYS = {kind: frozenset(table) for kind, table in CHILDREN.items()}
 _TAKE_EXTENSIONS = {("document", "paths"), ("operation", "responses")}
 
 
@@ -85,14 +86,13 @@ def children(node: Node, kind: str) -> list[tuple[Node, str]]:
         if shape == "one":
             found.append((child, inner))
         elif shape == "list":
-            found += [(item, inner) for item in child]
+            for item in child:
+                found.append((item, inner))
         elif isinstance(value, dict):
             takes_all = (kind, key) not in _TAKE_EXTENSIONS
-            found += [
-                (Node(document, child, name, entry), inner)
-                for name, entry in value.items()
-                if takes_all or not name.startswith("x-")
-            ]
+            for name, entry in value.items():
+                if takes_all or not name.startswith("x-"):
+                    found.append((Node(document, child, name, entry), inner))
     return found
 
 
@@ -105,18 +105,22 @@ class Parts:
         """Each reference that cannot be resolved, or points to the wrong kind of object."""
         self._references = references
         self._fitting: set[tuple[int, str]] = set()
-        seen = set()
+        self._seen: dict[str, set[int]] = {kind: set() for kind in CHILDREN}
         pending = list(starts)
         for node, kind in pending:
             if isinstance(value := node.value, dict):
-                if (identity := (id(value), kind)) in seen:
+                if id(value) in (seen := self._seen[kind]):
                     continue
-                seen.add(identity)
-                if kind == "callback" or not CHILDREN[kind].keys().isdisjoint(value):
+                seen.add(id(value))
+                if not _KEYS[kind].isdisjoint(value) or kind == "callback":
                     pending += children(node, kind)
                 if "$ref" in value and is_reference(value) and (target := self._follow(node, kind)):
                     pending.append((target, kind))
             self.by_kind[kind].append(node)
+
+    def is_sound(self, node: Node, kind: str) -> bool:
+        """Whether this walk has shown that `node` leads to no broken reference."""
+        return not self.broken and id(node.value) in self._seen[kind]
 
     def _follow(self, holder: Node, kind: str) -> Node | None:
         try:

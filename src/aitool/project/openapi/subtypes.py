@@ -209,7 +209,10 @@ class _Tag(NamedTuple):
 
 def union_keyword(node: Node) -> str:
     written = node.mapping
-    return next((key for key in UNIONS if isinstance(written.get(key), list) and written[key]), "")
+    for key in UNIONS:
+        if key in written and isinstance(written[key], list) and written[key]:
+            return key
+    return ""
 
 
 def _property_name(node: Node) -> str:
