@@ -1,6 +1,5 @@
 """The HTTP server: a POST for each method, /openapi.json, /healthz, and MCP at /mcp."""
 
-import gc
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
@@ -62,7 +61,6 @@ class Gateway:
         @asynccontextmanager
         async def lifespan(_: object) -> AsyncIterator[None]:
             async with self._service.running(), self._mcp.run():
-                gc.freeze()  # Keeps the SDK's many classes out of every garbage collection.
                 host = f"[{access.host}]" if ":" in access.host else access.host
                 on_ready(f"http://{host}:{listener.getsockname()[1]}")
                 yield

@@ -1,17 +1,12 @@
 """The methods as MCP tools, built on the official SDK."""
 
-import asyncio
-import io
-import sys
 from contextlib import suppress
 from typing import Any
 
-import anyio
 from mcp import types
 from mcp.server.context import ServerRequestContext
-from mcp.server.lowlevel import NotificationOptions, Server
+from mcp.server.lowlevel import Server
 from mcp.server.session import ServerSession
-from mcp.server.stdio import stdio_server
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
 from mcp.shared.exceptions import MCPError
 
@@ -28,40 +23,9 @@ from aitool.serve.service import Service, as_object
 
 BODY_KEY = "aitool.body"
 """Where the gateway puts a request's body in the ASGI scope."""
-_MAX_WAITING = 1024
 
 
-def serve_stdio(service: Service) -> None:
-    """Serve MCP on standard input and output, until the input ends."""
-    stdin = _RecordingInput()
-    server = mcp_server(service, stdin.calls)
-
-    changes = NotificationOptions(tools_changed=service.watcher is not None)
-
-    async def serve() -> None:
-        async with service.running(), stdio_server(anyio.wrap_file(stdin)) as (incoming, outgoing):
-            await server.run(incoming, outgoing, server.create_initialization_options(changes))
-
-    asyncio.run(serve())
-
-
-class _RecordingInput(io.TextIOWrapper):
-    """Standard input. It keeps the arguments of calls by request id, with exact decimals."""
-
-    def __init__(self) -> None:
-        raw = io.FileIO(sys.stdin.fileno(), closefd=False)
-        super().__init__(io.BufferedReader(raw), encoding="utf-8", errors="replace")
-        self.calls: dict[Any, Any] = {}
-
-    def readline(self, size: int = -1, /) -> str:  # type: ignore[override]
-        line = super().readline(size)
-        if len(self.calls) > _MAX_WAITING:  # The SDK has refused these, so they are never taken.
-            self.calls.clear()
-        self.calls.update(_exact_arguments(line))
-        return line
-
-
-def _exact_arguments(message: str | bytes) -> dict[Any, Any]:
+def exact_arguments(message: str | bytes) -> dict[Any, Any]:
     """Read a call's arguments again, by its id, because the SDK rounds decimals."""
     with suppress(ValueError, RecursionError, LookupError, TypeError):
         request = read_json(message)
@@ -133,7 +97,7 @@ class _Handlers:
 
     def _arguments(self, context: ServerRequestContext[Any], rounded: dict[str, Any]) -> Any:
         request = context.request
-        calls = self._recorded if request is None else _exact_arguments(request.scope[BODY_KEY])
+        calls = self._recorded if request is None else exact_arguments(request.scope[BODY_KEY])
         exact = calls.pop(context.request_id, None)
         return exact if exact == rounded else rounded
 

@@ -35,19 +35,14 @@ _OWN_PARTS = (*("agent", "documents", "invoke", "net", "project", "schema", "ser
 _UNUSED_FILES = ("*.pyi", "*.pyx", "*.pxd", "*.c", "*.h", "py.typed", "RECORD", "sboms", ".lock")
 _DOWNLOAD_SECONDS = 90
 _MAIN = """\
-import gc
 import sys
 from pathlib import Path
 
-gc.disable()  # Imports make many objects, and little garbage.
-import pydantic
+from aitool.serve.startup import starting_up
 
-# The MCP library defines hundreds of models, and a server uses few of them.
-pydantic.BaseModel.model_config["defer_build"] = True
-from aitool.serve.hosted import serve_hosted
+with starting_up():
+    from aitool.serve.hosted import serve_hosted
 
-gc.freeze()
-gc.enable()
 serve_hosted(Path(__file__).parent, sys.argv[1], int(sys.argv[2]))
 """
 

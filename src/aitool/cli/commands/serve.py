@@ -69,41 +69,46 @@ def command(
             "`aitool serve` needs the extra `serve`, which is not installed",
             help=install_command("serve"),
         )
-    from aitool.agent.watcher import Watcher
-    from aitool.serve.access import TOKEN_VARIABLE, Access
-    from aitool.serve.service import Service
-
     if stdio and ((host, port) != (_HOST, _PORT) or public_url or allow_origin):
         raise AitoolError(
             "--stdio opens no port, so the HTTP options do not apply",
             help="remove --stdio, or remove --host, --port, --public-url and --allow-origin",
         )
-    chosen = target.choose()
-    sources = [ProjectOptions(folder, param, env) for folder in project or [Path()]]
-    watcher = Watcher(lambda: [source.read(chosen) for source in sources], console.note)
-    service = Service(
-        watcher.load(),
-        chosen,
-        choice=choice.choose(),
-        language=language,
-        timeout=timeout,
-        log=console.note,
-        max_result=max_result,
-        watcher=watcher if target.local else None,
-    )
-    for problem in filter(None, (*service.offer.missing_secrets(), service.offer.size_warning())):
-        console.warn(problem)
-    if stdio:
-        from aitool.serve.mcp_server import serve_stdio
+    from aitool.serve.startup import starting_up
 
-        # The SDK cannot interrupt its read of stdin. Local functions exit with this process.
+    with starting_up():
+        from aitool.agent.watcher import Watcher
+        from aitool.serve.access import TOKEN_VARIABLE, Access
+        from aitool.serve.service import Service
+
+        chosen = target.choose()
+        sources = [ProjectOptions(folder, param, env) for folder in project or [Path()]]
+        watcher = Watcher(lambda: [source.read(chosen) for source in sources], console.note)
+        service = Service(
+            watcher.load(),
+            chosen,
+            choice=choice.choose(),
+            language=language,
+            timeout=timeout,
+            log=console.note,
+            max_result=max_result,
+            watcher=watcher if target.local else None,
+        )
+        problems = *service.offer.missing_secrets(), service.offer.size_warning()
+        for problem in filter(None, problems):
+            console.warn(problem)
+        if stdio:
+            from aitool.serve.stdio import serve_stdio
+        else:
+            token = os.environ.get(TOKEN_VARIABLE, "").strip() or None
+            rules = Access(host, port, token, public_url, allow_origin or ())
+            from aitool.serve.gateway import Gateway
+
+    if stdio:
+        # A client may never read the rest of the output. Local functions exit with this process.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         serve_stdio(service)
         return
-
-    token = os.environ.get(TOKEN_VARIABLE, "").strip() or None
-    rules = Access(host, port, token, public_url, allow_origin or ())
-    from aitool.serve.gateway import Gateway
 
     def document() -> dict[str, Any]:
         from aitool.export.gateway import gateway_document
