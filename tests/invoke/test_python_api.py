@@ -132,7 +132,14 @@ def test_a_replys_value_follows_its_media_type(api, content_type, body, value):
 
 
 @pytest.mark.parametrize(
-    ("given", "path"), [("", "/greet"), ("/tools/", "/tools/greet"), ("/invoke", "/invoke")]
+    ("given", "path"),
+    [
+        ("", "/greet"),
+        ("/tools/", "/tools/greet"),
+        ("/invoke", "/invoke"),
+        ("/mcp", "/greet"),
+        ("/tools/openapi.json", "/tools/greet"),
+    ],
 )
 def test_where_url_posts_an_event(invoke, spec1, server, monkeypatch, given, path):
     spec1()

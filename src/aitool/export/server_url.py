@@ -1,11 +1,11 @@
 """Where a platform sends its calls: to the tool itself, or to the gateway in front of it."""
 
-import re
 from collections.abc import Iterable
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from aitool.errors import AitoolError
+from aitool.invoke.gateway_contract import gateway_root
 from aitool.model import HttpBinding, Method
 from aitool.net.urls import host_of, is_base_url, is_loopback, parse_base_url
 from aitool.project.triggers import HttpTrigger, declared_trigger, http_triggers
@@ -48,7 +48,7 @@ class Obstacle(NamedTuple):
 
 def gateway_url(text: str, option: str) -> ServerUrl:
     """Parse any of the URLs that `aitool serve` prints."""
-    return ServerUrl(re.sub(r"(?<!/)/(mcp|openapi\.json)$", "", parse_base_url(text, option)), True)
+    return ServerUrl(gateway_root(parse_base_url(text, option)), True)
 
 
 def choose_server(methods: Iterable[Method], server: str | None, title: str) -> ServerUrl:

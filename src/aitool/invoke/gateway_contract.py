@@ -21,6 +21,11 @@ TEXT_SUFFIX = "/text"
 _MEDIA_TYPE = lazy.regex(r"[\w.+-]+/[\w.+-]+(;[ -~]*)?", re.ASCII)
 
 
+def gateway_root(url: str) -> str:
+    """Remove the path of MCP or of the OpenAPI document from one of a gateway's URLs."""
+    return re.sub(r"(?<!/)/(mcp|openapi\.json)$", "", url)
+
+
 def wraps_result(method: Method) -> bool:
     """Whether the gateway answers `{"result": <value>}` instead of the value itself."""
     output = follow(method.output or {}, method.definitions)

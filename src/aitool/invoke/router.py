@@ -15,6 +15,7 @@ from aitool.invoke.fc.api import FunctionApi
 from aitool.invoke.fc.credentials import Account, Credentials
 from aitool.invoke.fc.keyring import Keyring
 from aitool.invoke.fc.triggers import assumed_trigger, find_trigger, read_trigger
+from aitool.invoke.gateway_contract import gateway_root
 from aitool.invoke.request.auth import TOKEN_VARIABLE, bearer, read_secret, scheme_auth
 from aitool.invoke.request.parts import PreparedRequest, RequestParts
 from aitool.invoke.result import Result
@@ -175,9 +176,12 @@ class Router:
 
     def _event_url(self, method: Method) -> httpx.URL:
         """Add the method's name, which the gateway needs. A trigger accepts any path."""
-        if not self._url.path.endswith("/"):
+        path = self._url.path
+        if (root := gateway_root(path)) != path:
+            path = f"{root}/"
+        if not path.endswith("/"):
             return self._url
-        return self._url.copy_with(path=self._url.path + self._tool.alias_of(method))
+        return self._url.copy_with(path=path + self._tool.alias_of(method))
 
     def _at_trigger(self, binding: HttpBinding, api: FunctionApi, listed: HttpTrigger) -> Route:
         trigger = read_trigger(listed, api, self._secrets, self._missing)
