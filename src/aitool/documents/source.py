@@ -1,7 +1,9 @@
 """A file's text, positions in it, and errors at those positions."""
 
 import json
+import os
 import re
+import stat
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -15,7 +17,6 @@ from aitool.errors import ProjectError
 from aitool.files import shown
 
 BOM = "\ufeff"
-_SMALL = 64 * 1024
 
 _UNSAVED: ContextVar[Mapping[Path, str] | None] = ContextVar("unsaved", default=None)
 
@@ -98,9 +99,11 @@ def unsaved(texts: Mapping[Path, str]) -> Iterator[None]:
         _UNSAVED.reset(token)
 
 
-def _is_named_pipe(path: Path) -> bool:
-    """Whether reading could block forever. A shell's /dev/fd/N pipe always has a writer."""
-    return path.is_fifo() and not path.is_relative_to("/dev") and not path.is_relative_to("/proc")
+def _can_be_read(path: Path, mode: int) -> bool:
+    """Whether it is a file, or a shell's /dev/fd/N. Any other pipe could block forever."""
+    if stat.S_ISFIFO(mode):
+        return path.is_relative_to("/dev") or path.is_relative_to("/proc")
+    return not (stat.S_ISDIR(mode) or stat.S_ISCHR(mode))
 
 
 def read_source(path: Path, *, as_json: bool = False) -> Source:
@@ -112,14 +115,14 @@ def read_source(path: Path, *, as_json: bool = False) -> Source:
         return DocumentError(kind, Source(path, "").place(), cause, help)
 
     try:
-        if path.is_dir() or path.is_char_device() or _is_named_pipe(path):
+        status = os.stat(path)
+        if not _can_be_read(path, status.st_mode):
             raise unreadable(
                 "unreadable-file", "this is not a file", "give the path of a regular file"
             )
-        with path.open("rb") as file:
-            # Asking for the limit would allocate that much, for every small file.
-            content = file.read(_SMALL)
-            content += file.read(MAX_BYTES + 1 - _SMALL) if len(content) == _SMALL else b""
+        with open(path, "rb") as file:
+            # `read` allocates all that it is asked for. A pipe has no size.
+            content = file.read(-1 if 0 < status.st_size <= MAX_BYTES else MAX_BYTES + 1)
     except OSError as error:
         cause = f"cannot read the file: {error.strerror}"
         raise unreadable("unreadable-file", cause, "check its name and permissions") from error

@@ -92,7 +92,7 @@ def description_paths(files: Files, code_folders: Iterable[Path]) -> list[Path]:
 def source_folders(folder: Path) -> Iterator[Path]:
     """Yield the subfolders, except hidden ones, dependencies and build output."""
     for name in sorted(_names(folder)):
-        if is_source(name) and os.path.isdir(folder / name):
+        if is_source(name) and os.path.isdir(os.path.join(folder, name)):
             yield folder / name
 
 
@@ -101,7 +101,8 @@ def is_source(folder_name: str) -> bool:
 
 
 def _first(folder: Path, names: tuple[str, ...]) -> Path | None:
-    return next((folder / name for name in names if os.path.isfile(folder / name)), None)
+    found = (name for name in names if os.path.isfile(os.path.join(folder, name)))
+    return next((folder / name for name in found), None)
 
 
 def _names(folder: Path) -> list[str]:

@@ -29,7 +29,9 @@ _MEANT_REFERENCE = lazy.regex(
 )
 _MAX_EXPANSIONS = 100
 _MAX_LENGTH = 1 << 20
-_CI_NAMES = r"(CLOUDSHELL|PIPELINE|GITHUB|GITLAB|JENKINS).*|SERVERLESS_CD|SERVERLESS_DEVS_CICD"
+_CI_NAMES = lazy.regex(
+    r"(CLOUDSHELL|PIPELINE|GITHUB|GITLAB|JENKINS).*|SERVERLESS_CD|SERVERLESS_DEVS_CICD"
+)
 _ACCOUNT_NAMES = (
     r"AccountID|AccessKey(ID|Secret)|SecurityToken|.*serverless_devs.*"
     r"|(ALIBABA_?CLOUD|ALICLOUD)_.*"
@@ -170,7 +172,7 @@ def is_ci(variables: Mapping[str, str]) -> bool:
     foreign = variables.foreign if isinstance(variables, Variables) else {}
     names = (name for name in variables if name not in foreign)
     is_app_center = variables.get("BUILD_IMAGE_ENV") == "fc-backend"
-    return is_app_center or any(re.fullmatch(_CI_NAMES, name) for name in names)
+    return is_app_center or any(map(_CI_NAMES.fullmatch, names))
 
 
 def _read_dotenv(
@@ -294,7 +296,7 @@ def s_home(variables: Mapping[str, str]) -> Path:
         with suppress(DocumentError):
             workspace = read(settings).root["workspace"].text
             return Path(workspace.replace("~", home, 1)) if workspace else Path(home, ".s")
-    system = next((name for name in variables if re.fullmatch(_CI_NAMES, name)), "")
+    system = next(filter(_CI_NAMES.fullmatch, variables), "")
     return Path(home, ".cache/.s" if system.startswith("PIPELINE") else ".s")  # Alibaba Cloud Flow.
 
 

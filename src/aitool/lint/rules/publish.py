@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 import jsonschema_rs
 
@@ -181,12 +182,17 @@ def _against_enum(name: str, parameter: Node) -> Iterator[Finding]:
         yield Finding(default, message, "add it to the enum, or choose a default from it")
 
 
+@lru_cache(maxsize=64)
+def _matcher(pattern: str) -> jsonschema_rs.Validator:
+    return jsonschema_rs.Draft7Validator({"pattern": pattern})
+
+
 def _against_pattern(name: str, parameter: Node) -> Iterator[Finding]:
     # The web console turns the default of a role into an ARN.
     if not (pattern := parameter["pattern"]).text or parameter["x-role"].exists:
         return
     try:
-        matcher = jsonschema_rs.Draft7Validator({"pattern": pattern.text})
+        matcher = _matcher(pattern.text)
     except ValueError:
         message = f"the pattern of {name} does not look like a valid regular expression"
         yield Finding(pattern, message, "check its brackets and escapes", level=Severity.WARNING)

@@ -3,7 +3,7 @@
 import ast
 import builtins
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any
@@ -146,15 +146,14 @@ class PythonModule(Module):
     # Each `_on_X` visits the nodes of class X.
 
     def _visit(self, node: ast.AST, spot: Spot) -> None:
-        _visitor(type(node).__name__)(self, node, spot)
+        _visitor(type(node))(self, node, spot)
 
     def _visit_children(self, node: ast.AST, spot: Spot) -> None:
-        for child in ast.iter_child_nodes(node):
-            self._visit(child, spot)
+        self._visit_all(ast.iter_child_nodes(node), spot)
 
-    def _visit_all(self, nodes: "list[ast.stmt] | list[ast.expr]", spot: Spot) -> None:
+    def _visit_all(self, nodes: Iterable[ast.AST], spot: Spot) -> None:
         for node in nodes:
-            self._visit(node, spot)
+            _visitor(type(node))(self, node, spot)
 
     def _on_Name(self, node: ast.Name, spot: Spot) -> None:
         if isinstance(node.ctx, ast.Load):
@@ -399,8 +398,9 @@ class PythonModule(Module):
 
 
 @cache
-def _visitor(kind: str) -> Callable[[PythonModule, Any, Spot], None]:
-    return getattr(PythonModule, f"_on_{kind}", PythonModule._visit_children)
+def _visitor(kind: type[ast.AST]) -> Callable[[PythonModule, Any, Spot], None]:
+    default = PythonModule._visit_children if kind._fields else PythonModule._on_Constant
+    return getattr(PythonModule, f"_on_{kind.__name__}", default)
 
 
 def _only_reports(node: ast.Try) -> bool:
