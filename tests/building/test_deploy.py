@@ -227,3 +227,9 @@ def test_stopping_aitool_stops_s(demo, real_s, monkeypatch, number):
     with pytest.raises(ProcessLookupError):
         os.kill(s, 0)
     assert where(demo)[0] == "demo-echo"
+
+
+def test_region_is_a_parameter(cli, demo):
+    outcome = cli("deploy", "--region", "cn-beijing", cwd=demo)
+    assert outcome.code == 2 and "pass --param region=cn-beijing" in outcome.err
+    assert " --region" not in cli("deploy", "--help").out

@@ -11,6 +11,7 @@ from aitool.cli import console
 from aitool.cli.commands.build import IgnoreOption, check, note_new_suffix
 from aitool.cli.commands.diff import change_line
 from aitool.cli.options import JsonOption, YesOption
+from aitool.cli.progress import Activity
 from aitool.cli.site_options import GatewayOptions, SiteOptions
 from aitool.errors import AitoolError
 
@@ -38,6 +39,7 @@ def command(
         bool, Option("--take-over", help="Overwrite functions of another environment.")
     ] = False,
     ignore: IgnoreOption = None,
+    region: Annotated[str | None, Option("--region", hidden=True)] = None,
     as_json: JsonOption = False,
     *,
     hosting: GatewayOptions,
@@ -50,6 +52,12 @@ def command(
     from aitool.build.serverless_devs import find_s
     from aitool.build.suffix import find_suffix
 
+    if region is not None:  # Other commands have it, and the parser would suggest --gateway-region.
+        raise AitoolError(
+            "deploy has no --region, because s.yaml sets the region of each function",
+            help=f"if s.yaml has {{{{ region }}}}, as a new project does, "
+            f"pass --param region={console.shell_word(region)}",
+        )
     arguments = read_arguments(words or (), source.access, source.env, yes)
     source.access, source.env = arguments.access, arguments.env
     find_s()
@@ -99,17 +107,21 @@ def command(
                 "Deploy?", "this deploy changes the settings of existing functions", "deployed"
             )
         if front:
-            stack.enter_context(front.packaged(console.note))
+            with Activity("packaging the gateway") as activity:
+                stack.enter_context(front.packaged(activity.above(console.note)))
             for warning in front.design.warnings:
                 console.warn(warning)
-        code = rollout.run(build, relay(as_json)) if rollout else 0
+        code = 0
         if rollout:
+            with Activity("deploying") as activity:
+                code = rollout.run(build, activity.above(relay(as_json)))
             _show_functions(site, rollout, code)
         has_failed = bool(rollout and any(change.faults for change in rollout.changes))
         if front and (code or has_failed):
             front.faults.append("it was skipped, because a function failed")
         elif front:
-            code = front.run(console.note)
+            with Activity("deploying the gateway") as activity:
+                code = front.run(activity.above(console.note))
     if front:
         _show_gateway(site, front, rollout, code)
     if as_json:

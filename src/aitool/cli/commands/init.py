@@ -10,6 +10,7 @@ from typer import Argument, Option, prompt
 
 from aitool.cli import console
 from aitool.cli.options import JsonOption
+from aitool.cli.progress import Activity
 from aitool.errors import AitoolError
 from aitool.files import shown
 
@@ -97,17 +98,18 @@ def command(
     if from_app is not None:
         from aitool.scaffold.adopting import adopt
 
-        methods, notes = adopt(
-            from_app,
-            folder,
-            name=name,
-            description=description,
-            author=author,
-            openapi=from_openapi,
-            operations=operation or (),
-            tags=tag or (),
-            log=console.note,
-        )
+        with Activity("reading the application") as activity:
+            methods, notes = adopt(
+                from_app,
+                folder,
+                name=name,
+                description=description,
+                author=author,
+                openapi=from_openapi,
+                operations=operation or (),
+                tags=tag or (),
+                log=activity.above(console.note),
+            )
         for note in notes:
             console.warn(note)
         _report(folder, methods, "aitool list", as_json)

@@ -7,6 +7,7 @@ from typer import Argument, Exit
 from aitool.cli import console
 from aitool.cli.commands.deploy import removal_command
 from aitool.cli.options import JsonOption, YesOption
+from aitool.cli.progress import Activity
 from aitool.cli.site_options import SiteOptions
 from aitool.errors import AitoolError
 
@@ -46,7 +47,8 @@ def command(
             console.note(f"  {function.address}{what}")
         if not yes:
             console.confirm("Remove?", "a removal cannot be undone", "removed")
-        left = remove(site, chosen, lambda line, _: said.append(line))
+        with Activity("removing"):
+            left = remove(site, chosen, lambda line, _: said.append(line))
     else:
         console.note(f"There is nothing to remove in {site.where}.")
     removed = [function for function in functions if function not in left]

@@ -6,6 +6,7 @@ from typer import Argument, Exit, Option
 
 from aitool.cli import console
 from aitool.cli.options import JsonOption, ProjectOptions, parse_params
+from aitool.cli.progress import Activity
 from aitool.files import shown
 
 if TYPE_CHECKING:
@@ -27,7 +28,9 @@ def command(
     from aitool.scaffold.sync.project_sync import sync
 
     path, params = source.project or ".", parse_params(source.param)
-    found = sync(path, methods or (), params=params, env=source.env, check=check, log=console.note)
+    with Activity("loading the code") as activity:
+        log = activity.above(console.note)
+        found = sync(path, methods or (), params=params, env=source.env, check=check, log=log)
     changed = [synced for synced in found if synced.changes]
     read = [name for synced in found for name in synced.methods]
     skipped = {name: reason for synced in found for name, reason in synced.skipped.items()}

@@ -49,6 +49,7 @@ def command(
     source: ProjectOptions,
 ) -> None:
     """Run the project's cases on this machine, or on a target that you name."""
+    from aitool.invoke.targets import Local
     from aitool.testing import run_reports
     from aitool.testing.runner import run_tests
 
@@ -58,7 +59,7 @@ def command(
         bar.start(sum(case.is_test for case in suite.cases))
         report = run_tests(
             suite,
-            chosen,
+            Local(on_progress=bar.describe) if isinstance(chosen, Local) else chosen,
             settings=settings or (),
             concurrency=concurrency,
             timeout=timeout,
