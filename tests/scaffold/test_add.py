@@ -252,3 +252,30 @@ def test_no_resource_is_named_like_a_command_of_s(cli, tmp_path, name):
     assert cli("add", name, cwd=web).code == 0
     function = aitool.load(web).method(name).binding.function
     assert (function.resource, function.name) == (f"{name}-tool", name)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (("echo",), "already has the method"),
+        (("a b",), "`a b`"),
+        (("new", "--arg", "day:dat"), "unknown type"),
+        (("new", "-C", ".."), "no project"),
+    ],
+)
+def test_a_mistake_shows_before_the_description_is_asked_for(
+    cli, tmp_path, monkeypatch, arguments, said
+):
+    folder = scaffold(cli, tmp_path / "demo")
+    monkeypatch.setattr("aitool.cli.console.is_interactive", lambda: True)
+    outcome = cli("add", *arguments, cwd=folder, stdin="A long text.\n")
+    assert outcome.code == 2 and said in outcome.err and "What it does" not in outcome.err
+
+
+@pytest.mark.slow
+def test_a_mistyped_date_gets_no_trace_of_the_conversion(cli, tmp_path):
+    folder = scaffold(cli, tmp_path / "demo")
+    cli("add", "book", "--arg", "day:date", cwd=folder)
+    outcome = cli("invoke", "book", "day=2027/1/2", "--local", cwd=folder)
+    assert outcome.code == 1 and "'day' must be a date" in outcome.err
+    assert "type_hints.py" not in outcome.err

@@ -39,19 +39,24 @@ class Added(NamedTuple):
 
 def add_method(start: Path, method: Sketch, runtime: str | None = None) -> Added:
     """Add the description, the code and the s.yaml entry, or change nothing."""
-    project = open_project(start, Inputs())
-    for failure in project.failures:
-        raise failure
-    if project.descriptions:
-        project.tool()  # Raises if a description is of no known form.
-    toolset = _toolset(project, Path(os.path.abspath(start)))
-    _check_name_is_free(project, method.name)
-    if toolset:
+    project = project_for(start, method.name)
+    if toolset := _toolset(project, Path(os.path.abspath(start))):
         plan = plan_operation(project, toolset, method, runtime)
     else:
         plan = plan_function(project, method, runtime)
     make_changes(plan.new, plan.edited)
     return Added(list(plan.new), [source.path for source, _ in plan.edited], plan.notes)
+
+
+def project_for(start: Path, name: str) -> Project:
+    """Open the project. Raises unless it can take a new method of this name."""
+    project = open_project(start, Inputs())
+    for failure in project.failures:
+        raise failure
+    if project.descriptions:
+        project.tool()  # Raises if a description is of no known form.
+    _check_name_is_free(project, name)
+    return project
 
 
 def _toolset(project: Project, start: Path) -> Description | None:

@@ -47,8 +47,7 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Add a method: its description, its code and its s.yaml entry."""
-    from aitool.scaffold.names import check_method_name
-    from aitool.scaffold.new_method import add_method
+    from aitool.scaffold.new_method import add_method, project_for
     from aitool.scaffold.sketch import sketch
 
     interactive = console.is_interactive() and not yes
@@ -57,8 +56,10 @@ def command(
             "missing argument METHOD", help="give a name, as in `aitool add get_weather`"
         )
     name: str = prompt("Method", err=True).strip() if method is None else method
-    check_method_name(name)
     if interactive and description is None:
+        # Any mistake shows before the user writes a description.
+        sketch(name, None, required or (), optional or ())
+        project_for(project or Path(), name)
         description = prompt("What it does", default="", show_default=False, err=True) or None
     new = sketch(name, description, required or (), optional or ())
     added = add_method(project or Path(), new, runtime)

@@ -14,6 +14,8 @@ def answer(event, run):
     """
     try:
         return _respond(event, run)
+    except BadArguments as error:  # The caller's mistake needs no trace of this code.
+        failure = masked_error(error).with_traceback(None)
     except Exception as error:
         failure = masked_error(error)
     raise failure  # Out here, Python does not attach the unmasked error to it.
