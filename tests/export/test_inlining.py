@@ -115,3 +115,35 @@ def test_a_text_that_many_methods_share_is_refused_past_the_limit(cli, api):
     assert (run.code, run.out) == (2, "") and "20,000,000 characters" in run.err
     assert len(cli("export", "openai", "-C", path, "--method", "op7").json) == 1
     assert "internal-error" not in cli("validate", path, "--target", "openai").out
+
+
+def test_a_shared_result_is_inlined_for_each_place_as_if_it_were_used_only_there():
+    def to(name):
+        return {"$ref": f"#/$defs/{name}"}
+
+    definitions = {
+        "Text": {"type": "string", "default": "hunter2", "not": {"const": ""}},
+        "Pair": {"properties": {"value": to("Text")}},
+        "Hen": {"properties": {"egg": to("Egg")}},
+        "Egg": {"properties": {"hen": to("Hen")}},
+        "Nest": {"properties": {"egg": to("Egg")}},
+    }
+    marked = {"properties": {"value": {"format": "password"}}}
+    uses = [
+        *({"properties": {name: to("Text")}} for name in ("word", "password", "label")),
+        {"properties": {"word": to("Text") | {"format": "password"}}},
+        *({"anyOf": [to("Pair"), other]} for other in ({"type": "integer"}, marked)),
+        *map(to, ("Pair", "Nest", "Hen", "Egg", "Nest")),
+    ]
+
+    def inlined(inliner, index):
+        remarks = Remarks().about(f"op{index}").on("result")
+        return inliner.inline(uses[index], definitions, remarks), remarks.found
+
+    alone = [inlined(Inliner(), index) for index in range(len(uses))]
+    shown = [index for index, (schema, _) in enumerate(alone) if "hunter2" in json.dumps(schema)]
+    assert shown == [0, 2, 4, 6]
+    for seed in range(10):
+        inliner = Inliner()
+        for index in random.Random(seed).sample(range(len(uses)), len(uses)):
+            assert inlined(inliner, index) == alone[index]

@@ -140,8 +140,8 @@ class Presets:
             self.values[method.name], self._hidden[method.name] = {}, {}
             variables = tool.variables_for(method)
             for argument in method.arguments:
-                keys = (f"{method.name}.{argument.name}", argument.name)
-                key = next((key for key in keys if key in given), argument.name)
+                if (key := f"{method.name}.{argument.name}") not in given:
+                    key = argument.name
                 if argument.is_setting or key in given:
                     self._keys[method.name, argument.name] = key
                     self._add(

@@ -5,7 +5,6 @@ An argument that the platform would send incorrectly is narrowed or dropped.
 
 from dataclasses import dataclass, replace
 
-from aitool.export.gateway import ask_for_text
 from aitool.export.operation import ExportedOperation
 from aitool.export.simple_schemas import schema_as_text, typed_argument, typed_result, with_note
 from aitool.model import HttpBinding, HttpParameter
@@ -166,6 +165,8 @@ def declare_result(op: ExportedOperation, title: str, through_gateway: bool) -> 
     """Declare the result for a platform that keeps only the fields that have a declared type."""
     remarks = op.remarks.on("result")
     if through_gateway:
+        from aitool.export.gateway import ask_for_text
+
         losses = Remarks()
         op.result = typed_result(op.result or {}, losses, title)
         if losses.found:

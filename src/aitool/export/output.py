@@ -51,7 +51,7 @@ def _serialized(content: Any, suffix: str, indent: int | None = 2) -> str:
         return content
     if suffix in _YAML:
         return block(content)
-    return json.dumps(content, ensure_ascii=False, indent=indent) + "\n"
+    return json.dumps(content, ensure_ascii=False, check_circular=False, indent=indent) + "\n"
 
 
 def loss_lines(export: Export) -> Iterator[str]:

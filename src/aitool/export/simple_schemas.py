@@ -1,7 +1,7 @@
 """Schemas for platforms that support one type for each value and few other keywords."""
 
 import json
-import re
+from string import ascii_letters, digits
 from typing import Any
 
 from aitool.schema.inline import merged
@@ -13,6 +13,10 @@ _LIMITS = (
     *("minLength", "maxLength", "minItems", "maxItems"),
 )
 _HINTS = ("format", "default")
+_WORD_CHARACTERS = frozenset(ascii_letters + digits + "_")
+_LIMITS_AND_HINTS = frozenset((*_LIMITS, *_HINTS))
+
+compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 
 
 def typed_argument(schema: Schema, remarks: Remarks, title: str, effect: Effect) -> Schema:
@@ -39,13 +43,15 @@ def typed_argument(schema: Schema, remarks: Remarks, title: str, effect: Effect)
 
 def typed_result(schema: Schema, remarks: Remarks, title: str) -> Schema | None:
     """Keep only the fields that have one type, or return None. A result cannot be narrowed."""
-    kinds = {branch.get("type") for branch in _branches(schema) or [schema]}
-    result = _one_branch(schema)
-    if kinds == {"integer", "number"}:
-        result["type"] = "number"
-    elif "type" not in schema and (len(kinds) > 1 or None in kinds):
-        remarks.lost("hidden", f"{title} keeps only fields of one declared type", "drops it")
-        return None
+    result = schema
+    if "anyOf" in schema or "type" not in schema:
+        kinds = {branch.get("type") for branch in _branches(schema) or [schema]}
+        result = _one_branch(schema)
+        if kinds == {"integer", "number"}:
+            result["type"] = "number"
+        elif "type" not in schema and (len(kinds) > 1 or None in kinds):
+            remarks.lost("hidden", f"{title} keeps only fields of one declared type", "drops it")
+            return None
     kept: Schema = {
         key: result[key] for key in ("type", "description", "nullable") if key in result
     }
@@ -73,12 +79,8 @@ def with_limits_described(
 ) -> Schema:
     """Repeat the enum, range and other limits in the description, where the model sees them."""
     result = dict(schema)
-    text = schema.get("description", "")
-    if absent := [key for key in _LIMITS if key in schema and not _is_mentioned(schema[key], text)]:
-        problem = f"{title} does not show the model its " + ", ".join(f"`{k}`" for k in absent)
-        remarks.repaired("hidden", problem, "repeats that in the description", absent[0])
-    if facts := [_fact(schema, key) for key in (*_LIMITS, *_HINTS) if schema.get(key) is not None]:
-        result = with_note(result, f"({'; '.join(facts)})")
+    if not _LIMITS_AND_HINTS.isdisjoint(schema):
+        result = _with_facts(result, remarks, title)
     if (others := schema.get("additionalProperties", False)) is not False:
         kind = f" that fit {compact(others)}" if others not in (True, {}) else ""
         result = with_note(result, f"It may have fields of any name{kind}.")
@@ -92,6 +94,20 @@ def with_limits_described(
     return result
 
 
+def _with_facts(schema: Schema, remarks: Remarks, title: str) -> Schema:
+    text, facts, absent = schema.get("description", ""), [], []
+    for key in filter(schema.__contains__, (*_LIMITS, *_HINTS)):
+        if schema[key] is not None:
+            exclusive = f"exclusive{key.title()}"
+            facts.append(f"{exclusive if schema.get(exclusive) else key}: {compact(schema[key])}")
+        if key not in _HINTS and not _is_mentioned(schema[key], text):
+            absent.append(key)
+    if absent:
+        problem = f"{title} does not show the model its `{'`, `'.join(absent)}`"
+        remarks.repaired("hidden", problem, "repeats that in the description", absent[0])
+    return with_note(schema, f"({'; '.join(facts)})") if facts else schema
+
+
 def with_note(schema: Schema, text: str) -> Schema:
     before = schema.get("description", "").strip()
     stop = "." if before[-1:].isalnum() and text[0] != "(" else ""
@@ -103,22 +119,23 @@ def schema_as_text(schema: Schema) -> str:
     return f"JSON that fits this schema: {compact(_without(schema, 'description'))}"
 
 
-def compact(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-
-
-def _fact(schema: Schema, key: str) -> str:
-    exclusive = f"exclusive{key.title()}"
-    return f"{exclusive if schema.get(exclusive) else key}: {compact(schema[key])}"
-
-
 def _is_mentioned(limit: Any, description: str) -> bool:
-    values = limit if isinstance(limit, list) else [limit]
-    texts = (v if isinstance(v, str) else compact(v) for v in values if v is not None)
-    return all(
-        text in description and re.search(rf"(?<!\w){re.escape(text)}(?!\w)", description, re.ASCII)
-        for text in texts
-    )
+    for value in limit if isinstance(limit, list) else [limit]:
+        text = value if isinstance(value, str) else compact(value)
+        if value is not None and not _has_word(description, text):
+            return False
+    return True
+
+
+def _has_word(description: str, text: str) -> bool:
+    """Whether `text` occurs as a whole word. A regular expression for each text would be slow."""
+    start = description.find(text)
+    while start >= 0:
+        end = start + len(text)
+        if _WORD_CHARACTERS.isdisjoint(description[start - 1 : start] + description[end : end + 1]):
+            return True
+        start = description.find(text, start + 1)
+    return False
 
 
 def _branches(schema: Schema) -> list[Schema]:
@@ -128,6 +145,8 @@ def _branches(schema: Schema) -> list[Schema]:
 
 def _one_branch(schema: Schema) -> Schema:
     """Merge the branches of the first type into one schema that allows what any of them does."""
+    if "anyOf" not in schema:
+        return dict(schema)
     result = _without(schema, "anyOf")
     branches = _branches(schema)
     kind = schema.get("type") or next((b["type"] for b in branches if "type" in b), None)

@@ -10,7 +10,7 @@ import jsonschema_rs
 from aitool.errors import AitoolError
 from aitool.project.openapi.api import TEMPLATE
 from aitool.schema.meta_schemas import openapi_meta_schema
-from aitool.schema.openapi30 import fits
+from aitool.schema.samples import fits
 from aitool.schema.walk import Schema, inner_schemas
 
 _LONGEST = 200

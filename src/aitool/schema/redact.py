@@ -17,6 +17,10 @@ from aitool.schema.walk import (
 from aitool.secrets import MASK, find_secret, is_secret_name, masked
 
 _VALUES = ("default", "examples", "const", "enum")
+_VALUE_KEYWORDS = frozenset(_VALUES)
+_TEXTS = ("description", "title")
+_NUMBERS = (int, float)
+_COLLECTIONS = (dict, list)
 _HOLDS_INNER_VALUES = HOLDS_SCHEMA | (HOLDS_MAP - {"$defs"}) | {"prefixItems"}
 _MAX_VISITS = 100
 """How often `redacted` visits a schema, on average, before it drops every value to be safe."""
@@ -75,22 +79,27 @@ def hide_secrets(
 
 def _cleaned(schema: Schema, is_unsafe: bool, remarks: Remarks | None = None) -> Schema:
     """Copy one level with its texts masked, and without numbers that are not valid JSON."""
-    result = {k: v for k, v in schema.items() if type(v) is str or _is_finite(v)}
-    for keyword in ("description", "title"):
-        if keyword in result:
-            result[keyword] = masked(result[keyword])
-    for keyword in _VALUES:
-        if keyword in result and (is_unsafe or not _is_harmless(result[keyword])):
-            return without_values(result, remarks)
-    return result
+    result, drops_values = dict(schema), False
+    for keyword, value in schema.items():
+        if keyword in _TEXTS:
+            result[keyword] = masked(value)
+        elif isinstance(value, _NUMBERS) and not _is_finite(value):
+            del result[keyword]
+        elif keyword in _VALUE_KEYWORDS:
+            drops_values = drops_values or is_unsafe or not _is_harmless(value)
+    return without_values(result, remarks) if drops_values else result
 
 
 def _shows_secret(part: Schema, shape: Shape) -> bool:
     """Whether the values that `part` gives are secrets, going by what `shape` declares."""
-    if part.keys().isdisjoint(_VALUES):
+    if _VALUE_KEYWORDS.isdisjoint(part):
         return False
-    samples = (part.get("default"), part.get("const"), *part.get("examples", ()))
-    return shape.is_secret or any(_has_password(sample, shape) for sample in samples)
+    if shape.is_secret:
+        return True
+    for sample in (part.get("default"), part.get("const"), *part.get("examples", ())):
+        if isinstance(sample, _COLLECTIONS) and _has_password(sample, shape):
+            return True
+    return False
 
 
 def _unsafe_parts(whole: Schema) -> set[int]:
@@ -153,4 +162,4 @@ def _is_harmless(value: Any) -> bool:
 
 
 def _is_finite(value: Any) -> bool:
-    return not isinstance(value, (int, float)) or abs(value) <= sys.float_info.max
+    return not isinstance(value, _NUMBERS) or abs(value) <= sys.float_info.max

@@ -4,6 +4,7 @@ The same remarks become the warnings of `export` and the findings of `validate -
 """
 
 import dataclasses
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 Effect = Literal["rejected", "doubtful", "hidden", "advice"]
@@ -58,6 +59,12 @@ class Remarks:
 
     def inside(self, field: str) -> "Remarks":
         return Remarks(self.found, self.method, self.part, (*self.fields, field))
+
+    def repeat(self, found: Iterable[Remark], depth: int) -> None:
+        """Record here what was found at and below another place, which had `depth` fields."""
+        for remark in found:
+            fields = (*self.fields, *remark.fields[depth:])
+            self.found.append(remark._replace(method=self.method, part=self.part, fields=fields))
 
     def lost(self, effect: Effect, problem: str, remedy: str, keyword: str = "") -> None:
         """Record a problem whose remedy loses something."""

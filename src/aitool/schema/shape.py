@@ -8,6 +8,9 @@ from aitool.schema.walk import Schema, parts_of, type_of, types_of
 from aitool.secrets import is_secret_field, is_secret_name
 
 _PASSWORD = {"format": "password"}
+_DECIDE_SECRECY = frozenset(
+    ("format", "type", "enum", "const", "properties", "additionalProperties", "items")
+)
 
 
 class Shape:
@@ -19,18 +22,22 @@ class Shape:
         self.name = name
         self._schemas = list(schemas)
         self._definitions = definitions
+        self._parts: list[Schema] | None = None
 
-    @cached_property
+    @property
     def parts(self) -> list[Schema]:
-        return parts_of(self._schemas, self._definitions)
+        if self._parts is None:  # Most shapes are asked once, and cached_property takes a lock.
+            self._parts = parts_of(self._schemas, self._definitions)
+        return self._parts
 
     def field(self, name: str) -> "Shape":
         """Return the shape of a field, whether or not it is declared."""
         declared, open_parts = self._objects
-        others = (
-            p["additionalProperties"] for p in open_parts if name not in p.get("properties", ())
-        )
-        return Shape([*declared.get(name, ()), *others], self._definitions, name)
+        shape = Shape(declared.get(name, ()), self._definitions, name)
+        for part in open_parts:
+            if name not in part.get("properties", ()):
+                shape._schemas.append(part["additionalProperties"])
+        return shape
 
     @cached_property
     def fields(self) -> dict[str, "Shape"]:
@@ -54,6 +61,12 @@ class Shape:
         """Return the shape of an unnamed value inside this one. It shares this name and secrecy."""
         inherited = [_PASSWORD] if schemas and self.is_password else []
         return Shape([*schemas, *inherited], self._definitions, self.name)
+
+    @property
+    def secrecy(self) -> tuple[bool, list[Schema]]:
+        """All that decides what is a secret at any depth: its kind of name, and these parts."""
+        parts = [part for part in self.parts if not _DECIDE_SECRECY.isdisjoint(part)]
+        return is_secret_name(self.name), parts
 
     @property
     def choices(self) -> list[Any]:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any
 
@@ -62,15 +62,17 @@ def parts_of(
     return list(found.values())
 
 
-def subschemas(schema: Schema) -> Iterator[tuple[tuple[str | int, ...], Schema]]:
-    """Yield the schemas directly inside `schema`, each with the keys that lead to it."""
-    for keyword, value in schema.items():
+def subschemas(schema: Schema) -> list[tuple[tuple[str | int, ...], Schema]]:
+    """List the schemas directly inside `schema`, each with the keys that lead to it."""
+    found: list[tuple[tuple[str | int, ...], Schema]] = []
+    for keyword, value in () if HOLDERS.isdisjoint(schema) else schema.items():
         if keyword in HOLDS_SCHEMA and isinstance(value, dict):
-            yield (keyword,), value
+            found.append(((keyword,), value))
         elif keyword in HOLDS_MAP and isinstance(value, dict):
-            yield from (((keyword, k), s) for k, s in value.items() if isinstance(s, dict))
+            found += [((keyword, k), s) for k, s in value.items() if isinstance(s, dict)]
         elif keyword in HOLDS_LIST and isinstance(value, list):
-            yield from (((keyword, i), s) for i, s in enumerate(value) if isinstance(s, dict))
+            found += [((keyword, i), s) for i, s in enumerate(value) if isinstance(s, dict)]
+    return found
 
 
 def inner_schemas(schema: Schema) -> list[Schema]:
@@ -81,14 +83,14 @@ def inner_schemas(schema: Schema) -> list[Schema]:
 def map_subschemas(schema: Schema, change: Callable[[Schema], Schema]) -> Schema:
     """Copy `schema` with `change` applied to each schema directly inside it."""
     result = dict(schema)
-    for (keyword, *rest), inner in subschemas(schema):
-        name = str(keyword)
-        if not rest:
+    for keys, inner in subschemas(schema):
+        name = str(keys[0])
+        if len(keys) == 1:
             result[name] = change(inner)
             continue
         if result[name] is schema[name]:
             result[name] = schema[name].copy()
-        result[name][rest[0]] = change(inner)
+        result[name][keys[1]] = change(inner)
     return result
 
 
@@ -103,10 +105,10 @@ def follow(schema: Schema, definitions: Mapping[str, Schema]) -> Schema:
     """Replace a `$ref` at the top of `schema` with its target. Sibling keywords win."""
     seen = set()
     while "$ref" in schema:
-        name = schema["$ref"].removeprefix(DEFS)
-        target = {} if name in seen else definitions[name]
+        siblings = dict(schema)
+        name = siblings.pop("$ref").removeprefix(DEFS)
+        schema = siblings if name in seen else definitions[name] | siblings
         seen.add(name)
-        schema = target | {key: value for key, value in schema.items() if key != "$ref"}
     return schema
 
 
@@ -130,11 +132,12 @@ def type_name(
     schema = follow(schema, definitions)
     if show_choices and 0 < len(choices := schema.get("enum", ())) <= 6:
         return " | ".join(c if isinstance(c, str) and c else json.dumps(c) for c in choices)
-    inner = partial(type_name, definitions=definitions, depth=depth + 1, show_choices=show_choices)
-    if kind := schema.get("type", "object" if "properties" in schema else None):
-        if kind == "array" and "items" in schema and depth < 2:
-            return f"array of {inner(schema['items'])}"
+    kind = schema.get("type", "object" if "properties" in schema else None)
+    if kind and not (kind == "array" and "items" in schema and depth < 2):
         return kind if isinstance(kind, str) else " | ".join(kind)
+    inner = partial(type_name, definitions=definitions, depth=depth + 1, show_choices=show_choices)
+    if kind:
+        return f"array of {inner(schema['items'])}"
     branches = schema.get("oneOf") or schema.get("anyOf") or schema.get("allOf", [])[:1]
     if not branches or depth >= 2:
         return "any"

@@ -19,7 +19,8 @@ from aitool.names import NameRule
 from aitool.net.media_types import JSON, is_json, preferred
 from aitool.project.openapi.api import Api, Operation
 from aitool.project.openapi.methods import success_response
-from aitool.schema.openapi30 import KEYWORDS, fits
+from aitool.schema.openapi30 import KEYWORDS
+from aitool.schema.samples import fits
 from aitool.schema.walk import Schema, map_subschemas
 
 TITLE = "Coze"

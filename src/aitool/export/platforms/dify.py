@@ -32,8 +32,8 @@ _SENDER = Sender(
 def _adapt(op: ExportedOperation, job: Job) -> None:
     op.result = None
     _SENDER.flatten(op)
-    files = {name for name in op.fields if is_file(op.arguments[name])}
-    if op.media_type == MULTIPART and not files & op.required:
+    files = [name for name in op.fields if is_file(op.arguments[name])]
+    if op.media_type == MULTIPART and op.required.isdisjoint(files):
         op.refuse_body("hidden", f"Dify sends {MULTIPART} correctly only with a file in it")
     for name in files if op.media_type != MULTIPART else ():
         op.refuse(name, "hidden", f"Dify can send a binary field only as {MULTIPART}")

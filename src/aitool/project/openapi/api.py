@@ -9,6 +9,7 @@ from pathlib import Path
 
 from aitool.documents import Node
 from aitool.documents.scalars import as_text
+from aitool.model import Method
 from aitool.names import NamePool
 from aitool.project.openapi.references import References
 from aitool.project.openapi.structure import VERBS, Parts
@@ -75,6 +76,8 @@ class Api:
         self.resolve = self.references.resolve
         self.is_complete = False
         """The whole document has passed `check_complete`."""
+        self.known_methods: list[Method] = []
+        """All methods, once `read_methods` has read them."""
         self.known_parts: Parts | None = None
         """`parts`, if something has asked for them."""
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Set
+from dataclasses import replace
 from typing import Any, NamedTuple, cast
 
 from aitool.documents import Node
@@ -39,6 +40,16 @@ def read_methods(
     api: Api, function: FcFunction | None, only: Callable[[Operation], bool] | None = None
 ) -> list[Method]:
     """Read all methods, or `only` some. Raises DocumentError if any would lose an argument."""
+    if only:
+        return _read_methods(api, function, only)
+    if not api.known_methods or api.known_methods[0].binding.function is not function:
+        api.known_methods = _read_methods(api, function, None)
+    return list(map(replace, api.known_methods))  # A project may rename its copy.
+
+
+def _read_methods(
+    api: Api, function: FcFunction | None, only: Callable[[Operation], bool] | None
+) -> list[Method]:
     check_complete(api)
     if api.version == "2.0":
         from aitool.project.openapi.swagger import upgraded
