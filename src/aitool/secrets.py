@@ -44,16 +44,20 @@ _CLOUD_KEYS = {
     "ghp_": r"ghp_[0-9A-Za-z]{30,}",
     "glpat-": r"glpat-[\w-]{20,}",
 }
-_FORMS = (
-    *_CLOUD_KEYS.values(),
-    r"\b(?:AKIA|AKID)[0-9A-Za-z]{16,32}\b",
-    r"\b(?:gh[ousr]_|github_pat_|xox[abps]-|AIza)[\w-]{20,}",
-    r"\beyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,}",
-    r"-----BEGIN [A-Z ]*PRIVATE KEY-----.*",
-    r"(?<=Bearer )(?=[\w.~+/-]*\d)[\w.~+/=-]{20,}",
-)
-_URL_PASSWORD = r"(?<=:)(?<!://)(?![/$<{])[^\s:/@]{3,200}(?=@[\w.-]+)"
-"""In a text without a URL, this form is an e-mail address or an image's tag."""
+_FORMS = {
+    **_CLOUD_KEYS,
+    "AKI": r"\b(?:AKIA|AKID)[0-9A-Za-z]{16,32}\b",
+    "gh": r"\bgh[ousr]_[\w-]{20,}",
+    "github_pat_": r"\bgithub_pat_[\w-]{20,}",
+    "xox": r"\bxox[abps]-[\w-]{20,}",
+    "AIza": r"\bAIza[\w-]{20,}",
+    "eyJ": r"\beyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,}",
+    "-----BEGIN": r"-----BEGIN [A-Z ]*PRIVATE KEY-----.*",
+    "Bearer ": r"(?<=Bearer )(?=[\w.~+/-]*\d)[\w.~+/=-]{20,}",
+    # In a text without a URL, this form is an e-mail address or an image's tag.
+    "://": r"(?<=:)(?<!://)(?![/$<{])[^\s:/@]{3,200}(?=@[\w.-]+)",
+}
+"""The well-known forms of keys. Each is looked for only in a text that has its mark."""
 _EXAMPLE_KEY = r"(?i)xxxx|\*\*\*|example|your|\$\{|^pass(word)?$"
 _PLACEHOLDER = (
     r"(?ai)\$\{|\{\{|^\$|^<.*>$|^[/.]|^https?://"
@@ -138,12 +142,12 @@ def may_be_key_file(name: str) -> bool:
 
 def find_secret(text: str) -> re.Match[str] | None:
     """A key in one of the well-known forms, or a password in a URL."""
-    return _forms("://" in text).search(text)
+    return _forms_for(text).search(text)
 
 
 def has_real_key(text: str) -> bool:
     """Whether `find_secret` would find more than examples, such as `sk-xxxx...`."""
-    return not all(_is_example_key(key[0]) for key in _forms("://" in text).finditer(text))
+    return not all(_is_example_key(key[0]) for key in _forms_for(text).finditer(text))
 
 
 def has_cloud_key(text: str) -> bool:
@@ -154,7 +158,7 @@ def has_cloud_key(text: str) -> bool:
 
 def masked(text: str) -> str:
     """`text`, at the same length, without keys of a well-known form."""
-    return _forms("://" in text).sub(stars, text)
+    return _forms_for(text).sub(stars, text)
 
 
 def secret_default(text: str) -> str | None:
@@ -182,9 +186,13 @@ def masked_random_runs(text: str) -> str:
     return re.sub(_RANDOM_RUN, stars, text)
 
 
+def _forms_for(text: str) -> re.Pattern[str]:
+    return _forms(tuple([mark for mark in _FORMS if mark in text]))
+
+
 @cache
-def _forms(has_url: bool) -> re.Pattern[str]:
-    return re.compile("|".join((*_FORMS, _URL_PASSWORD) if has_url else _FORMS))
+def _forms(marks: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile("|".join(_FORMS[mark] for mark in marks) or r"\A(?!)")
 
 
 def stars(match: re.Match[str]) -> str:
