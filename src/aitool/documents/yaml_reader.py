@@ -7,7 +7,7 @@ ones, which keeps every offset, and are restored in the scalars.
 import gc
 import re
 from array import array
-from collections.abc import Callable, MutableSequence
+from collections.abc import Callable, Iterator, MutableSequence
 from typing import Any
 
 from _ruamel_yaml import CParser
@@ -51,6 +51,14 @@ Marks = MutableSequence[int]
 """Several marks, end to end in an array. The parser's events are thirty times as large."""
 
 
+class _PlainValues(dict[str, Any]):
+    """Unquoted scalars by their text. Most repeat, and so are parsed and stored once."""
+
+    def __missing__(self, text: str) -> Any:
+        value = self[text] = plain_value(text) if text[:1] in MAY_BE_TYPED else text
+        return value
+
+
 class YamlReader:
     """Reads one document. Errors that do not stop parsing are collected in `problems`."""
 
@@ -86,7 +94,7 @@ class YamlReader:
         next_event()
         if type(next_event()) is events.StreamEndEvent:
             return None
-        data = self._read_value(next_event, masked=text != self._text)
+        data = self._read_value(iter(next_event, None), masked=text != self._text)
         next_event()
         if type(second := next_event()) is events.DocumentStartEvent:
             cause = "a second YAML document starts here, and `s` allows only one"
@@ -94,16 +102,15 @@ class YamlReader:
             self.problems.append(self._error("second-document", _mark(second), cause, help))
         return data
 
-    def _read_value(self, next_event: Callable[[], Any], masked: bool) -> Any:
+    def _read_value(self, stream: Iterator[Any], masked: bool) -> Any:
         # This is the hot loop of every command, so it uses local variables only.
-        scalar_event, may_be_typed, entries = events.ScalarEvent, MAY_BE_TYPED, self.layout.entries
+        scalar_event, plain, entries = events.ScalarEvent, _PlainValues(), self.layout.entries
         values: list[Any] = []
-        marks = array("i")
-        open_collections: list[tuple[list[Any], array[int], int, Any]] = []
+        marks: list[int] = []
+        open_collections: list[tuple[list[Any], list[int], int, Any]] = []
         anchors: dict[str, tuple[Any, int] | None] = {}
-        count = 0
-        while True:
-            event = next_event()
+        count, most = 0, limits.MAX_VALUES
+        for event in stream:
             kind = type(event)
             if kind is scalar_event:
                 value, style = event.value, event.style
@@ -111,11 +118,11 @@ class YamlReader:
                     value = unmask(value, style)
                 if event.ctag is not None:
                     value = self._tagged(event, value)
-                elif not style and value[:1] in may_be_typed:
-                    value = plain_value(value)
+                elif not style:
+                    value = plain[value]
                 if event.anchor is not None:
                     anchors[event.anchor] = (value, 1)
-                mark = (event.start_mark.index, event.end_mark.index, _OF_SCALAR[style])
+                marks += (event.start_mark.index, event.end_mark.index, _OF_SCALAR[style])
                 count += 1
             elif kind in _OPENING:
                 if len(open_collections) >= limits.MAX_DEPTH:
@@ -125,31 +132,30 @@ class YamlReader:
                 if event.anchor is not None:
                     anchors[event.anchor] = None
                 open_collections.append((values, marks, count, event))
-                values, marks = [], array("i")
+                values, marks = [], []
                 continue
             elif kind in _CLOSING:
                 value = self._mapping(values, marks) if kind is _CLOSING[0] else values
-                entries[id(value)] = (value, values, marks)
+                entries[id(value)] = (value, values, array("i", marks))
                 closing, inner = event, marks
                 values, marks, count_before, event = open_collections.pop()
                 if event.flow_style:
-                    mark = (event.start_mark.index, closing.end_mark.index, _FLOW)
+                    marks += (event.start_mark.index, closing.end_mark.index, _FLOW)
                 else:  # It ends before any comments that follow it.
-                    mark = (event.start_mark.index, inner[-2], _BLOCK)
+                    marks += (event.start_mark.index, inner[-2], _BLOCK)
                 count += 1
                 if event.anchor is not None:
                     anchors[event.anchor] = (value, count - count_before)
             else:
                 value, size = self._aliased(event, anchors)
-                mark = _mark(event, _ALIAS)
+                marks += _mark(event, _ALIAS)
                 count += size
-            if count > limits.MAX_VALUES:
+            if count > most:
                 raise self._error("over-limit", _mark(event), limits.TOO_MANY, limits.ADVICE)
             if not open_collections:
                 break
             values.append(value)
-            marks.extend(mark)
-        self.layout.top = mark
+        self.layout.top = _mark_at(marks, 0)
         if anchors and (excess := limits.excess(value)):
             raise self._error("over-limit", _mark(event), excess, limits.ADVICE)
         return value
