@@ -398,7 +398,7 @@ class PythonModule(Module):
 
 
 @cache
-def _visitor(kind: type[ast.AST]) -> Callable[[PythonModule, Any, Spot], None]:
+def _visitor(kind: Any) -> Callable[[PythonModule, Any, Spot], None]:
     default = PythonModule._visit_children if kind._fields else PythonModule._on_Constant
     return getattr(PythonModule, f"_on_{kind.__name__}", default)
 
