@@ -146,14 +146,14 @@ class PythonModule(Module):
     # Each `_on_X` visits the nodes of class X.
 
     def _visit(self, node: ast.AST, spot: Spot) -> None:
-        _visitor(type(node))(self, node, spot)
+        _visitor(type(node).__name__)(self, node, spot)
 
     def _visit_children(self, node: ast.AST, spot: Spot) -> None:
         self._visit_all(ast.iter_child_nodes(node), spot)
 
     def _visit_all(self, nodes: Iterable[ast.AST], spot: Spot) -> None:
         for node in nodes:
-            _visitor(type(node))(self, node, spot)
+            _visitor(type(node).__name__)(self, node, spot)
 
     def _on_Name(self, node: ast.Name, spot: Spot) -> None:
         if isinstance(node.ctx, ast.Load):
@@ -398,9 +398,10 @@ class PythonModule(Module):
 
 
 @cache
-def _visitor(kind: Any) -> Callable[[PythonModule, Any, Spot], None]:
-    default = PythonModule._visit_children if kind._fields else PythonModule._on_Constant
-    return getattr(PythonModule, f"_on_{kind.__name__}", default)
+def _visitor(kind: str) -> Callable[[PythonModule, Any, Spot], None]:
+    is_leaf = not getattr(ast, kind)._fields  # Such as an operator.
+    default = PythonModule._on_Constant if is_leaf else PythonModule._visit_children
+    return getattr(PythonModule, f"_on_{kind}", default)
 
 
 def _only_reports(node: ast.Try) -> bool:
