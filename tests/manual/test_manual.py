@@ -58,7 +58,7 @@ class Reader:
 )
 def test_a_reader_can_follow(cli, tmp_path, monkeypatch, page, commands):
     # The reader has a terminal, and the page gives no answers to questions.
-    monkeypatch.setattr("aitool.cli.console.is_interactive", lambda: page.startswith("docs/"))
+    monkeypatch.setattr("aitool.cli.console.is_interactive", lambda: True)
     reader = Reader(cli, tmp_path)
     for advice, language, content in blocks(page):
         *words, file = re.findall(r"`(.*?)`", advice.partition("`s`")[0]) or [None]
