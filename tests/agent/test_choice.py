@@ -79,6 +79,11 @@ def test_flags_win_over_the_file(cli, project, saved, words, names):
     [
         ("offer: {read_only: true}", "did you mean `read-only`"),
         ("ofer: {tags: [repo]}", "did you mean `offer`"),
+        ("offer：\n  read-only：true", "the full-width `：`"),
+        ("offer：{read-only: true}", "did you mean `offer`"),
+        ("offer: {set: {owner: “bot”}}", "the full-width `“`"),
+        ("offer:read-only", "must be a mapping"),
+        ("- offer: {read-only: true}", "must be a mapping"),
         ("read-only: true", "below `offer:`"),
         ("offer: {read-only: [repoList]}", "true or false"),
         ("offer: {methods: }", "a list of names"),
@@ -92,7 +97,7 @@ def test_a_mistake_in_the_file_never_offers_everything(cli, project, saved, caus
     done = cli("export", "openai", "-C", project)
     assert (done.code, done.out) == (2, "")
     assert cause in done.err and ".aitool.yaml:1" in done.err and KEY not in done.err
-    checked = cli("validate", project, "--strict")
+    checked = cli("validate", project)
     assert checked.code == 1 and cause in checked.out and KEY not in checked.out
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from aitool import lazy
 from aitool.documents.edits import Edit
 from aitool.documents.scanning import QUOTED
-from aitool.documents.source import Source, Span
+from aitool.documents.source import DocumentError, Source, Span
 from aitool.documents.writing import inline
 
 _SPACES = "\u3000\xa0\u2002\u2003\u2009\u202f"
@@ -65,8 +65,18 @@ def corrections(source: Source) -> list[Edit]:
     return _Scanner(source).scan()
 
 
-def is_full_width(character: str) -> bool:
-    return bool(_SUSPECT.fullmatch(character))
+def error_for(correction: Edit) -> DocumentError:
+    """Describe the first character that one of `corrections` replaces."""
+    source = correction.source
+    found = _SUSPECT.search(source.text, *correction.span)
+    assert found
+    if (character := found[0]).isspace():
+        cause = f"a full-width or no-break space (U+{ord(character):04X}) is read as text"
+        help = "write an ordinary space"
+    else:
+        cause = f"the full-width `{character}` is read as text, not as punctuation"
+        help = "write the ASCII character, or put the value in ASCII quotes if it is text"
+    return DocumentError("full-width", source.place(*found.span()), cause, help)
 
 
 class _Scanner:

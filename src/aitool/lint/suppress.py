@@ -8,7 +8,7 @@ from aitool import lazy
 from aitool.documents import Place, Source
 from aitool.lint import catalog
 from aitool.lint.engine import settle
-from aitool.lint.finding import Finding
+from aitool.lint.finding import Finding, Severity
 from aitool.lint.rules.files import BAD_IGNORE, as_finding
 from aitool.project.config import CONFIG_FILE, KEYS, read_config
 
@@ -38,7 +38,7 @@ class Ignores:
 
     def _read_settings(self, root: Path) -> Iterator[Finding]:
         config = read_config(root)
-        yield from map(as_finding, config.errors)
+        yield from (as_finding(error)._replace(level=Severity.ERROR) for error in config.errors)
         if (settings := config.root) is None:
             return
         listed = settings["ignore"]

@@ -7,7 +7,7 @@ from itertools import groupby
 from aitool import lazy
 from aitool.documents import Document, DocumentError, Node, Place, Source, Span
 from aitool.documents.edits import Edit
-from aitool.documents.full_width import corrections, is_full_width
+from aitool.documents.full_width import corrections, error_for
 from aitool.errors import ProjectError
 from aitool.lint.finding import Finding, Severity
 from aitool.lint.rule import check, declare
@@ -178,18 +178,7 @@ def invalid_yaml(document: Document) -> Iterator[Finding]:
 def _full_width(source: Source) -> Iterator[Finding]:
     for _, group in groupby(corrections(source), lambda edit: source.position(edit.span.start)[0]):
         fix = tuple(group)
-        start, end = fix[0].span
-        at = next(n for n in range(start, end) if is_full_width(source.text[n]))
-        character = source.text[at]
-        if character.isspace():
-            message = f"a full-width or no-break space (U+{ord(character):04X}) is read as text"
-            help = "write an ordinary space"
-        else:
-            message = f"the full-width `{character}` is read as text, not as punctuation"
-            help = "write the ASCII character, or put the value in ASCII quotes if it is text"
-        yield Finding(
-            source.place(at, at + 1), message, help, fix, rule=FULL_WIDTH, code=FULL_WIDTH
-        )
+        yield as_finding(error_for(fix[0]))._replace(fix=fix, code=FULL_WIDTH)
 
 
 def unquoted_color(node: Node) -> Place | None:

@@ -5,13 +5,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from aitool.documents import DocumentError, Node, read
+from aitool import lazy
+from aitool.documents import Document, DocumentError, Node, read
 from aitool.documents.scalars import as_text, plain_value
 from aitool.spelling import closest, suggest
 
 CONFIG_FILE = ".aitool.yaml"
 _SECTIONS = {"offer": ("methods", "tags", "read-only", "set"), "effects": ("reads", "writes")}
 KEYS = ("ignore", *_SECTIONS)
+_CHOOSES = lazy.regex(
+    r"(?m)^[^\w#\r\n]*(?:offer|effects|methods|tags|read-only|set|reads|writes)\b"
+)
 
 
 @dataclass
@@ -44,6 +48,8 @@ def read_config(project: Path) -> Config:
     except DocumentError as error:
         return Config(errors=[error])
     config = Config(document.root)
+    if _CHOOSES.search(document.text) and (error := _unread_choice(document)):
+        return Config(document.root, errors=[error])
     for name, section in document.root.items():
         try:
             if name in _SECTIONS:
@@ -57,11 +63,23 @@ def read_config(project: Path) -> Config:
     return config
 
 
+def _unread_choice(document: Document) -> DocumentError | None:
+    """Find what makes YAML read a choice as plain text. Ignoring it would offer everything."""
+    from aitool.documents.full_width import corrections, error_for
+
+    if edits := corrections(document.source):
+        return error_for(edits[0])
+    if not isinstance(document.data, dict):
+        cause, help = "the file must be a mapping", "write `offer:`, and its keys indented below it"
+        return DocumentError("wrong-type", document.root.place, cause, help)
+    return None
+
+
 def _reject_misplaced(name: str, node: Node) -> None:
     """Refuse a key that was meant to limit the offer. Ignoring it would offer everything."""
     helps = {section: f"did you mean `{section}`?" for section in _SECTIONS}
     helps |= {k: f"write `{k}` below `{s}:`" for s, keys in _SECTIONS.items() for k in keys}
-    meant = closest(name, helps)
+    meant = closest(name.partition("：")[0], helps)
     if meant or not node.mapping.keys().isdisjoint(helps):
         help = helps[meant] if meant else suggest(name, KEYS)
         raise DocumentError("unknown-key", node.key_place, f"`{name}` is not a valid key", help)
