@@ -4,11 +4,12 @@ from contextlib import suppress
 
 from aitool.dashscope.chat_protocol import Assembler
 from aitool.dashscope.errors import (
+    MALFORMED,
     DashScopeError,
     NetworkError,
     ReplyError,
     StreamError,
-    reading_reply,
+    malformed_reply,
 )
 from aitool.dashscope.interceptors import Request, Response
 from aitool.dashscope.results import TextDelta, ThinkingDelta
@@ -91,8 +92,10 @@ class Stream:
                 if self._ended and data.startswith(("{", "[")):
                     return  # The last event was cut short, which `read` reports if it matters.
                 raise
-            with reading_reply(self._request_id):
+            try:
                 self._assembler.add(event, deltas)
+            except MALFORMED as error:
+                raise malformed_reply(error, self._request_id) from error
 
     @property
     def _request_id(self) -> str:

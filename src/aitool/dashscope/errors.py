@@ -137,14 +137,22 @@ def _kind(status: int, code: str, reason: str) -> tuple[type[DashScopeError], st
     return ServerError, "try again later"
 
 
+MALFORMED = (LookupError, TypeError, AttributeError, ValueError, RecursionError)
+"""What parsing a malformed response raises."""
+
+
 @contextmanager
 def reading_reply(request_id: str = "") -> Iterator[None]:
     """Turn the errors from parsing a malformed response into a `ReplyError`."""
     try:
         yield
-    except (LookupError, TypeError, AttributeError, ValueError, RecursionError) as error:
-        raise ReplyError(
-            f"the response has an unexpected format ({type(error).__name__}: {error!s:.200})",
-            request_id=request_id,
-            help="check the base URL and the protocol",
-        ) from error
+    except MALFORMED as error:
+        raise malformed_reply(error, request_id) from error
+
+
+def malformed_reply(error: Exception, request_id: str) -> ReplyError:
+    return ReplyError(
+        f"the response has an unexpected format ({type(error).__name__}: {error!s:.200})",
+        request_id=request_id,
+        help="check the base URL and the protocol",
+    )

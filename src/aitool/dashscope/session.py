@@ -16,7 +16,7 @@ from aitool.dashscope.errors import (
     NetworkError,
     ReplyError,
     SettingsError,
-    reading_reply,
+    malformed_reply,
     reported_error,
 )
 from aitool.dashscope.interceptors import Request, RequestInterceptor, Response, ResponseInterceptor
@@ -155,24 +155,15 @@ class ApiSession:
             body = json.loads(text, parse_float=parse_decimal if keeps_digits else None)
         except (ValueError, RecursionError):
             body = None
-        is_valid = isinstance(body, dict) and not reported_error(body, status)
-        if not is_valid and len(key := self.settings.api_key) >= 8 and key in text:
+        if isinstance(body, dict) and not reported_error(body, status):
+            return body
+        if len(key := self.settings.api_key) >= 8 and key in text:
             return self.checked(text.replace(key, "*" * 7), status, request_id)
-        if not is_valid and (
-            error := reported_error(
-                text if body is None else body,
-                status,
-                request_id,
-                is_dashscope=self.settings.is_dashscope,
-            )
-        ):
-            if isinstance(error, AuthenticationError):
-                error.help = self.settings.key_help
-            raise error
-        with reading_reply(request_id):
-            if not isinstance(body, dict):
-                raise ValueError(f"not a JSON object: {text[:100]!r}")
-        return body
+        said, is_dashscope = text if body is None else body, self.settings.is_dashscope
+        error = reported_error(said, status, request_id, is_dashscope=is_dashscope)
+        if isinstance(error, AuthenticationError):
+            error.help = self.settings.key_help
+        raise error or malformed_reply(ValueError(f"not a JSON object: {text[:100]!r}"), request_id)
 
 
 def api_headers(settings: Settings, url: str) -> dict[str, str]:

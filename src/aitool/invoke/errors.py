@@ -1,6 +1,5 @@
 """The errors of a call, and which of them a response stands for."""
 
-import html
 import json
 import re
 import time
@@ -221,7 +220,7 @@ def _field(result: Result, *names: str) -> str:
         if isinstance(body, dict) and isinstance(body.get(name), str):
             return str(body[name])
         if isinstance(body, str) and (match := re.search(f"<{name}>([^<]*)<", body)):
-            return html.unescape(match[1])
+            return _unescape(match[1])
     return ""
 
 
@@ -229,6 +228,12 @@ def _quote(text: str | None, mask: Mask) -> str:
     """Return the start of a server's message, on one line and without markup."""
     text = mask(text or "")[: 100 * _LONGEST_QUOTE]
     if text.lstrip().startswith("<"):
-        text = mask(html.unescape(re.sub(r"<[^<>]*>", " ", text)))
+        text = mask(_unescape(re.sub(r"<[^<>]*>", " ", text)))
     line = clipped(" ".join(text.split()), _LONGEST_QUOTE)
     return f": {line}" if line else ""
+
+
+def _unescape(markup: str) -> str:
+    import html
+
+    return html.unescape(markup)

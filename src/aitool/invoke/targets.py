@@ -3,10 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from aitool.invoke.fc.credentials import CredentialsProvider
 from aitool.model import EventBinding, FcFunction, Method, Tool, Unknown
 from aitool.project.environment import environment
+
+if TYPE_CHECKING:
+    from aitool.invoke.fc.credentials import CredentialsProvider
 
 
 @dataclass(frozen=True)
@@ -17,7 +20,7 @@ class Deployed:
     region: str | None = None
     qualifier: str | None = None
     endpoint: str | None = None
-    credentials: CredentialsProvider | None = field(default=None, compare=False, repr=False)
+    credentials: "CredentialsProvider | None" = field(default=None, compare=False, repr=False)
     """Returns the key for each call, in place of the user's settings. It must not block."""
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import h11
 import httpx
 
-from aitool.net.flow import Flow
+from aitool.net.flow import Flow, T
 from aitool.net.transports import Http11, TransportPool, address_of, as_httpx_error, tls_context
 
 _MAX_UNREAD_BYTES = 1024 * 1024
@@ -125,7 +125,8 @@ class AsyncioTransport(httpx.AsyncBaseTransport):
         except BaseException as error:
             await self.aclose()
             raise as_httpx_error(error) from None
-        return httpx.Response(head.status_code, headers=list(head.headers), stream=self._connection)
+        headers = head.headers.raw_items()
+        return httpx.Response(head.status_code, headers=headers, stream=self._connection)
 
     async def aclose(self) -> None:
         if self._connection:
@@ -150,7 +151,7 @@ class _AsyncConnection(asyncio.Protocol, httpx.AsyncByteStream):
         is_open = not self.socket.is_closing() and self._unread <= _MAX_UNREAD_BYTES
         return is_open and self._http.is_reusable(self.socket.get_extra_info("socket"))
 
-    async def start(self, request: httpx.Request, timeout: float) -> Any:
+    async def start(self, request: httpx.Request, timeout: float) -> h11.Response:
         """Send the request, and return the head of the response."""
         self._timeout = timeout
         for packet in self._http.packets(request):
@@ -160,11 +161,11 @@ class _AsyncConnection(asyncio.Protocol, httpx.AsyncByteStream):
             if self.socket.is_closing():
                 break
             self.socket.write(packet)
-        return await self._next_event()
+        return await self._receive(self._http.head)
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        while isinstance(event := await self._next_event(), h11.Data):
-            yield bytes(event.data)
+        while data := await self._receive(self._http.body):
+            yield data
 
     async def aclose(self) -> None:
         if self._http.finish() and self._can_write:
@@ -195,12 +196,12 @@ class _AsyncConnection(asyncio.Protocol, httpx.AsyncByteStream):
         self._can_write = True
         self._changed.set()
 
-    async def _next_event(self) -> Any:
-        while (event := self._http.next_event()) is None:
+    async def _receive(self, parse: Callable[[], T | None]) -> T:
+        while (parsed := parse()) is None:
             if self._error:
                 raise httpx.ReadError(str(self._error))
             await self._wait()
-        return event
+        return parsed
 
     def _read_on(self) -> None:
         """Note that all that arrived has been parsed, and accept more."""

@@ -6,7 +6,8 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
-from typing import Any, Self
+from functools import lru_cache
+from typing import Any, Self, cast
 
 from aitool import lazy
 
@@ -34,20 +35,30 @@ def parse_decimal(digits: str) -> float:
     return number if repr(number) == digits and not number.is_integer() else WrittenFloat(digits)
 
 
-def read_json(text: str | bytes, **options: Any) -> Any:
+def read_json(text: str | bytes, object_pairs_hook: Callable[[Any], Any] | None = None) -> Any:
     """Like `json.loads`, keeping digits and refusing NaN and infinity."""
-    return json.loads(text, parse_float=parse_decimal, parse_constant=parse_decimal, **options)
+    return json.loads(text, cls=cast(Any, _decoder), object_pairs_hook=object_pairs_hook)
 
 
 def write_json(value: Any, *, compact: bool = False, **options: Any) -> str:
     """Like `json.dumps`, keeping digits and non-ASCII text. A `Decimal` is written as a number."""
     with suppress(RecursionError):  # `json` nests deeper, and reports a cycle.
         value = map_decimals(value, _MARK.__add__)
-    separators = (",", ":") if compact else None
-    text = json.dumps(
-        value, **{"ensure_ascii": False, "allow_nan": False, "separators": separators, **options}
-    )
+    text = _encoder(compact, **options).encode(value)
     return _MARKED_NUMBER.sub(r"\1", text) if _MARK in text else text
+
+
+@lru_cache(maxsize=8)
+def _decoder(**options: Any) -> json.JSONDecoder:
+    """Making a decoder takes longer than reading a short text with it."""
+    return json.JSONDecoder(parse_float=parse_decimal, parse_constant=parse_decimal, **options)
+
+
+@lru_cache(maxsize=16)
+def _encoder(compact: bool, **options: Any) -> json.JSONEncoder:
+    separators = (",", ":") if compact else None
+    defaults: dict[str, Any] = {"ensure_ascii": False, "allow_nan": False, "separators": separators}
+    return json.JSONEncoder(**defaults | options)
 
 
 def map_decimals(value: Any, change: Callable[[str], Any]) -> Any:

@@ -19,6 +19,7 @@ import h11
 import httpx
 
 from aitool.errors import AitoolError
+from aitool.net.flow import T
 from aitool.net.urls import is_loopback
 
 _PACKET_BYTES = 64 * 1024
@@ -60,6 +61,7 @@ class Http11:
     def __init__(self) -> None:
         self.parser = h11.Connection(h11.CLIENT, _MAX_HEADER_BYTES)
         self._expiry = 0.0
+        self._error: httpx.RemoteProtocolError | None = None
 
     def packets(self, request: httpx.Request) -> Iterator[bytes]:
         """Encode a request. A small one is a single packet, and so a single system call."""
@@ -75,16 +77,29 @@ class Http11:
                 data += encode(h11.Data(chunk[start : start + _PACKET_BYTES]))
         yield data + encode(h11.EndOfMessage())
 
-    def next_event(self) -> Any:
-        """Return the response head, body data or the end. None means that more input is needed."""
+    def head(self) -> h11.Response | None:
+        """Return the head of the response. None means that more input is needed."""
         try:
             while isinstance(event := self.parser.next_event(), h11.InformationalResponse):
                 pass
         except h11.RemoteProtocolError as error:
-            is_closed = self.parser.trailing_data[1]
-            cause = "the server closed it before the response was complete" if is_closed else error
-            raise httpx.RemoteProtocolError(str(cause)) from None
-        return None if event is h11.NEED_DATA else event
+            raise self._translate(error) from None
+        return event if isinstance(event, h11.Response) else None
+
+    def body(self) -> bytes | None:
+        """Return the body bytes that have arrived: None if there are none yet, empty at the end."""
+        pieces = []
+        if self.parser.their_state is h11.SEND_BODY:
+            try:
+                while isinstance(event := self.parser.next_event(), h11.Data):
+                    pieces.append(event.data)
+            except h11.RemoteProtocolError as error:
+                self._error = self._translate(error)
+        if data := b"".join(pieces):  # What came before an error is passed on first.
+            return data
+        if self._error:
+            raise self._error
+        return None if self.parser.their_state is h11.SEND_BODY else b""
 
     def finish(self) -> bool:
         """End an exchange, and return whether the connection can stay open."""
@@ -103,6 +118,11 @@ class Http11:
         poller = select.poll()
         poller.register(sock, select.POLLIN)
         return not poller.poll(0)
+
+    def _translate(self, error: h11.RemoteProtocolError) -> httpx.RemoteProtocolError:
+        is_closed = self.parser.trailing_data[1]
+        cause = "the server closed it before the response was complete" if is_closed else error
+        return httpx.RemoteProtocolError(str(cause))
 
 
 class SocketTransport(httpx.BaseTransport):
@@ -124,20 +144,24 @@ class SocketTransport(httpx.BaseTransport):
             with suppress(ConnectionError, ssl.SSLError):
                 for packet in self._http.packets(request):
                     self._socket.sendall(packet)
-            head = self.next_event()
+            head = self._receive(self._http.head)
         except BaseException as error:
             self.close()
             raise as_httpx_error(error) from None
-        return httpx.Response(head.status_code, headers=list(head.headers), stream=_SyncBody(self))
+        headers = head.headers.raw_items()
+        return httpx.Response(head.status_code, headers=headers, stream=_SyncBody(self))
 
-    def next_event(self) -> Any:
+    def read(self) -> bytes:
+        return self._receive(self._http.body)
+
+    def _receive(self, parse: Callable[[], T | None]) -> T:
         try:
-            while (event := self._http.next_event()) is None:
+            while (parsed := parse()) is None:
                 assert self._socket
                 self._http.parser.receive_data(self._socket.recv(_PACKET_BYTES))
         except OSError as error:
             raise as_httpx_error(error) from None
-        return event
+        return parsed
 
     def finish(self) -> None:
         if not self._http.finish():
@@ -154,8 +178,7 @@ class _SyncBody(httpx.SyncByteStream):
         self._transport = transport
 
     def __iter__(self) -> Iterator[bytes]:
-        while isinstance(event := self._transport.next_event(), h11.Data):
-            yield bytes(event.data)
+        return iter(self._transport.read, b"")
 
     def close(self) -> None:
         self._transport.finish()

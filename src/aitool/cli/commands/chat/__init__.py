@@ -30,7 +30,6 @@ from aitool.errors import AitoolError
 
 if TYPE_CHECKING:
     from aitool.agent.watcher import Watcher
-    from aitool.invoke.targets import Target
     from aitool.model import Tool
 
 
@@ -92,9 +91,7 @@ def command(
     from aitool.cli.commands.chat.view import TerminalUser, show_log, show_turn
 
     needed = bool(allow) or choice != ChoiceOptions() or target != TargetOptions()
-    tools, watcher = (
-        ([], None) if no_tools else _tools(project, param, env, target.choose(), needed)
-    )
+    tools, watcher = ([], None) if no_tools else _tools(project, param, env, target, needed)
     with ExitStack() as stack:
         client = stack.enter_context(server.connect(protocol))
         options = parse_options(
@@ -149,7 +146,7 @@ def _tools(
     folders: list[Path] | None,
     params: list[str] | None,
     env: str | None,
-    target: "Target",
+    target: TargetOptions,
     needed: bool,
 ) -> tuple[list["Tool"], "Watcher | None"]:
     """Load the projects. Having none is an error only if an option needs one."""
@@ -160,8 +157,9 @@ def _tools(
     def load() -> tuple[list["Tool"], "Watcher"]:
         from aitool.agent.watcher import Watcher
 
+        chosen = target.choose()
         sources = [ProjectOptions(folder, params, env) for folder in folders or [here]]
-        watcher = Watcher(lambda: [source.read(target) for source in sources], console.note)
+        watcher = Watcher(lambda: [source.read(chosen) for source in sources], console.note)
         return watcher.load(), watcher
 
     if folders or needed or params or env:
