@@ -42,7 +42,7 @@ def main() -> None:
     _prepare_streams()
     # Imports and parsed files create many objects and little garbage, so collect it rarely.
     keeps_objects = sys.argv[1:2] in (["validate"], ["export"], ["diff"])  # Nearly all, to the end.
-    gc.set_threshold(1_000_000 if keeps_objects else 50_000)
+    gc.set_threshold(1_000_000 if keeps_objects else 100_000)
     code = run(sys.argv[1:])
     gc.freeze()
     sys.exit(code)
