@@ -4,7 +4,6 @@ import json
 import re
 import time
 from collections.abc import Callable
-from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
 from aitool.errors import AitoolError, CallError, ProjectError
@@ -206,6 +205,8 @@ def _status_advice(result: Result, auth_advice: str) -> str:
 
 
 def _clock_skew(result: Result) -> float:
+    from email.utils import mktime_tz, parsedate_tz
+
     try:
         server_time = parsedate_tz(result.headers.get("date", ""))
         return time.time() - mktime_tz(server_time) if server_time else 0

@@ -14,6 +14,7 @@ import httpx
 from aitool.net.flow import Flow, T
 from aitool.net.transports import Http11, TransportPool, address_of, as_httpx_error, tls_context
 
+_BUFFER_BYTES = 32 * 1024
 _MAX_UNREAD_BYTES = 1024 * 1024
 
 
@@ -134,13 +135,15 @@ class AsyncioTransport(httpx.AsyncBaseTransport):
         self._connection = None
 
 
-class _AsyncConnection(asyncio.Protocol, httpx.AsyncByteStream):
+class _AsyncConnection(asyncio.BufferedProtocol, httpx.AsyncByteStream):
     """Passes the bytes that arrive to the parser, and streams the current response's body."""
 
     socket: asyncio.Transport
 
     def __init__(self) -> None:
         self._http = Http11()
+        # Without a buffer of its own, asyncio allocates 256 KB for each read.
+        self._buffer = memoryview(bytearray(_BUFFER_BYTES))
         self._changed = asyncio.Event()
         self._timeout: float | None = None
         self._error: Exception | None = None
@@ -176,9 +179,12 @@ class _AsyncConnection(asyncio.Protocol, httpx.AsyncByteStream):
     def connection_made(self, transport: Any) -> None:
         self.socket = transport
 
-    def data_received(self, data: bytes) -> None:
-        self._http.parser.receive_data(data)
-        self._unread += len(data)
+    def get_buffer(self, sizehint: int) -> memoryview:
+        return self._buffer
+
+    def buffer_updated(self, nbytes: int) -> None:
+        self._http.parser.receive_data(bytes(self._buffer[:nbytes]))
+        self._unread += nbytes
         if self._unread > _MAX_UNREAD_BYTES:
             self.socket.pause_reading()
         self._changed.set()

@@ -1,6 +1,7 @@
 """The one parser for URLs that users type. It needs no HTTP library, so it loads quickly."""
 
 import ipaddress
+from functools import lru_cache
 from urllib.parse import SplitResult, urlsplit
 
 from aitool import lazy
@@ -54,6 +55,7 @@ def host_of(url: str) -> str:
         return ""
 
 
+@lru_cache(maxsize=16)  # A server asks for each request.
 def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback

@@ -4,7 +4,6 @@ import json
 import os
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 from aitool.documents import read
@@ -49,7 +48,7 @@ def find_account(
             help += f" (they are not read from {path}, which is not part of a project)"
         message = "no Alibaba Cloud credentials were found"
         raise CredentialsError(message, help=help, code="no-credentials")
-    return replace(found, id=found.id or exact_value(variables, "ALIBABA_CLOUD_ACCOUNT_ID"))
+    return found._replace(id=found.id or exact_value(variables, "ALIBABA_CLOUD_ACCOUNT_ID"))
 
 
 def known_account_id(alias: str) -> str | None:

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from aitool.documents.scalars import as_text
 from aitool.invoke.errors import CredentialsError
@@ -28,8 +28,7 @@ class Credentials:
 CredentialsProvider = Callable[[], Credentials]
 
 
-@dataclass(frozen=True)
-class OidcToken:
+class OidcToken(NamedTuple):
     provider_arn: str
     path: str
 
@@ -54,8 +53,7 @@ class Role:
     sts_host: str = ""
 
 
-@dataclass(frozen=True)
-class Account:
+class Account(NamedTuple):
     """The account that the user's settings name. Finding it needs no network."""
 
     source: str
