@@ -43,6 +43,7 @@ FastMCP.from_openapi(json.load(open(sys.argv[1]))).run(show_banner=False, log_le
 def run(scratch):
     os.environ |= {"FASTMCP_CHECK_FOR_UPDATES": "off", "NO_PROXY": "127.0.0.1"}
     os.environ["AITOOL_CACHE_DIR"] = str(scratch / "cache")
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # As installed: with bytecode.
     with _script(BACKEND) as backend:
         for methods in (1, 100):
             root = write_tree(scratch / str(methods), {"toolset.yaml": _api(backend, methods)})
@@ -67,7 +68,7 @@ def run(scratch):
 def _compare_stdio(root, methods):
     ours = [AITOOL, "serve", "--stdio", "-C", root]
     peer = [sys.executable, "-c", STDIO_PEER, root / "toolset.yaml"]
-    rounds = [[_over_stdio(command) for command in (ours, peer)] for _ in range(4)][1:]
+    rounds = [[_over_stdio(command) for command in (ours, peer)] for _ in range(8)][1:]
     for part, work in enumerate(("start to the first result", f"{CALLS:,} calls, one at a time")):
         times = [median(pair[side][part] for pair in rounds) for side in (0, 1)]
         report(f"`serve --stdio`, {work}, methods: {methods}", *times, "FastMCP")
