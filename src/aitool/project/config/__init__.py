@@ -48,8 +48,8 @@ def read_config(project: Path) -> Config:
     except DocumentError as error:
         return Config(errors=[error])
     config = Config(document.root)
-    if _CHOOSES.search(document.text) and (error := _unread_choice(document)):
-        return Config(document.root, errors=[error])
+    if _CHOOSES.search(document.text) and (unread := _unread_choice(document)):
+        return Config(document.root, errors=[unread])
     for name, section in document.root.items():
         try:
             if name in _SECTIONS:
