@@ -1,5 +1,7 @@
 """`aitool init --from-openapi`."""
 
+import random
+
 import pytest
 
 import aitool
@@ -9,7 +11,7 @@ from aitool.errors import AitoolError
 from aitool.lint import validate
 from aitool.project.openapi.validator import document_faults
 from aitool.scaffold.importing import import_openapi
-from support.mutating import DOCUMENTS, library
+from support.mutating import DOCUMENTS, library, mutated
 from support.paths import SHARED, needs_shared, write_tree
 
 LIBRARY = DOCUMENTS / "library-3.0.yaml"
@@ -194,3 +196,41 @@ def test_every_public_document_imports_without_a_new_error(tmp_path):
         assert len(result.methods) == len(aitool.load(path).methods)
         findings = validate(tmp_path / path.stem).findings
         assert [f.rule for f in findings if f.severity == "error"] == []
+
+
+@pytest.mark.parametrize("version", ["2.0", "3.0", "3.1"])
+@pytest.mark.parametrize(
+    ("written", "items"),
+    [
+        ({"type": "List"}, {}),
+        ({"type": "array"}, {}),
+        ({"type": "string[]"}, {"type": "string"}),
+        ({"type": "Array[int]"}, {"type": "integer"}),
+        ({"type": "Book[]"}, {}),
+        ({"type": "list", "items": {"type": "boolean"}}, {"type": "boolean"}),
+    ],
+)
+def test_every_array_gets_items(tmp_path, version, written, items):
+    data = library(version)
+    schemas = data["definitions"] if version == "2.0" else data["components"]["schemas"]
+    next(iter(schemas.values()))["properties"]["odd"] = written
+    imported(tmp_path, data)
+    schemas = document_of(tmp_path / "tool")["components"]["schemas"].values()
+    found = [s["properties"]["odd"] for s in schemas if "odd" in s.get("properties", ())]
+    assert found == [{"type": "array", "items": items}]
+    assert not validate(tmp_path / "tool").has_errors
+
+
+@pytest.mark.parametrize("version", ["2.0", "3.0", "3.1", "3.2"])
+@pytest.mark.slow
+def test_what_is_imported_after_a_mistake_passes_openapi_spec_validator(tmp_path, version):
+    rng, count = random.Random(version), 0
+    for index in range(30):
+        data, how = mutated(library(version), rng)
+        try:
+            imported(tmp_path / str(index), data)
+        except AitoolError:
+            continue
+        count += 1
+        assert list(document_faults(document_of(tmp_path / str(index) / "tool"))) == [], how
+    assert count > 15

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from aitool import lazy
@@ -44,28 +44,33 @@ def inline_like(value: Any, old: str, *, is_json: bool) -> str:
 
 def block(value: Any, step: int = 2) -> str:
     """Write `value` in block style, with a final newline."""
-    return "".join(f"{line}\n" for line in _lines(value, " " * step))
+    lines: list[str] = []
+    _add_lines(lines, value, "", "", " " * step)
+    return "".join(lines)
 
 
-def _lines(value: Any, step: str) -> Iterator[str]:
+def _add_lines(lines: list[str], value: Any, start: str, indent: str, step: str) -> None:
+    """The first line begins with `start`, which may hold dashes, and the others with `indent`."""
     if not _is_nested(value):
-        yield inline(value)
+        lines.append(f"{start}{inline(value)}\n")
     elif isinstance(value, dict):
         for key, inner in value.items():
             if _is_nested(inner):
-                yield f"{inline(key)}:"
-                yield from (step + line for line in _lines(inner, step))
+                lines.append(f"{start}{inline(key)}:\n")
+                _add_lines(lines, inner, indent + step, indent + step, step)
             else:
-                yield f"{inline(key)}: {inline(inner)}"
+                lines.append(f"{start}{inline(key)}: {inline(inner)}\n")
+            start = indent
     else:
         for item in value:
-            for index, line in enumerate(_lines(item, step)):
-                yield ("  " if index else "- ") + line
+            _add_lines(lines, item, start + "- ", indent + "  ", step)
+            start = indent
 
 
 def _is_nested(value: Any) -> bool:
-    return isinstance(value, dict | list) and bool(value)
+    return isinstance(value, (dict, list)) and bool(value)
 
 
+@lru_cache(maxsize=1024)  # Keys and types repeat throughout a document.
 def _is_safe_unquoted(text: str) -> bool:
     return bool(_SAFE_UNQUOTED.fullmatch(text)) and text.lower() not in _WORDS_WITH_MEANING

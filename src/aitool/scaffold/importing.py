@@ -1,10 +1,11 @@
 """Imports an existing API as a tool that has metadata only."""
 
-import copy
 import os
 import re
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from aitool.documents import DocumentError, Node, read
@@ -19,7 +20,7 @@ from aitool.project.openapi.bundle import Data, bundle
 from aitool.project.openapi.load_errors import check_complete
 from aitool.project.openapi.swagger import to_openapi
 from aitool.project.openapi.validator import document_faults
-from aitool.scaffold.importing_repairs import InvalidApi, repaired
+from aitool.scaffold.importing_repairs import InvalidApi, ToolsetDraft, draft_of, repaired
 from aitool.scaffold.importing_servers import set_servers
 from aitool.scaffold.package import write_package
 from aitool.spelling import suggest
@@ -105,21 +106,28 @@ class _Import:
                     self._leave_out(operation, error, error.cause)
 
     def run(self) -> tuple[str, list[str]]:
-        for operation in _culprits(self.chosen, lambda some: bool(_load_error(self.api, some))):
-            if error := _load_error(self.api, [operation]):
-                self._leave_out(operation, error, error.cause)
         try:
-            return self._toolset(self.chosen)
+            return self._toolset_of_loadable()
         except InvalidApi as error:
-            draft = error.document
-            if _is_invalid(draft, []):
+            if _is_invalid(error.document, []):
                 raise
-        culprits = _culprits(draft.operations, lambda some: _is_invalid(draft, some))
-        ids = {operation.operation_id for operation in culprits}
+            culprits = _culprits(error.suspects, partial(_is_invalid, error.document))
+            ids = {operation.operation_id for operation in culprits}
+            del culprits  # They hold the whole draft.
         for operation in [o for o in self.chosen if self.names[id(o)] in ids]:
             try:
                 self._toolset([operation])
             except InvalidApi as error:
+                self._leave_out(operation, error, error.cause)
+        return self._toolset(self.chosen)
+
+    def _toolset_of_loadable(self) -> tuple[str, list[str]]:
+        with suppress(DocumentError):
+            if self.chosen:
+                check_complete(self.api, self.chosen)
+            return self._toolset(self.chosen)
+        for operation in _culprits(self.chosen, lambda some: bool(_load_error(self.api, some))):
+            if error := _load_error(self.api, [operation]):
                 self._leave_out(operation, error, error.cause)
         return self._toolset(self.chosen)
 
@@ -131,6 +139,11 @@ class _Import:
         self.left_out[f"`{operation.name}` ({operation})"] = cause
 
     def _toolset(self, operations: list[Operation]) -> tuple[str, list[str]]:
+        draft, notes = self._draft(operations)
+        text, repairs = repaired(draft, self.source)
+        return text, notes + repairs
+
+    def _draft(self, operations: list[Operation]) -> tuple[ToolsetDraft, list[str]]:
         names = [self.names[id(operation)] for operation in operations]
         notes = list(_notes(self.api, operations, names, self.server))
         document = _document(self.api, operations, names, notes) | {"info": dict(self.info)}
@@ -138,8 +151,7 @@ class _Import:
         first = [key for key in ("openapi", "info", "servers") if key in document]
         document = {key: document[key] for key in (*first, *document) if document[key] != []}
         toolset = {"name": self.name, "description": self.description, "schema": document}
-        text, repairs = repaired(toolset, self.source)
-        return text, notes + repairs
+        return draft_of(toolset), notes
 
 
 def _culprits(
@@ -213,8 +225,8 @@ def _valid_names(operations: list[Operation]) -> list[str]:
 
 def _document(api: Api, chosen: list[Operation], names: list[str], notes: list[str]) -> Data:
     broken: list[str] = []
-    # Later steps change the document, which shares values with its source.
-    document = copy.deepcopy(bundle(api, chosen, broken))
+    # Its objects are copies, but it shares other values, such as servers, with its source.
+    document = bundle(api, chosen, broken)
     if targets := [f"`{target}`" for target in dict.fromkeys(broken)]:
         notes.append(f"dropped broken references in responses or examples: {first_few(targets)}")
     if api.version == "2.0":

@@ -4,16 +4,18 @@ import tempfile
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from aitool.documents import Node, Source, free_documents, parse
 from aitool.documents.writing import block
 from aitool.errors import AitoolError
 from aitool.files import shown
-from aitool.lint import Finding, Report, Severity, validate
-from aitool.project.openapi.api import Api
+from aitool.lint import Finding, Severity, validate
+from aitool.project.openapi.api import Api, Operation
 from aitool.project.openapi.bundle import Data
+from aitool.project.openapi.keywords import meant_item_type, meant_type
 from aitool.project.openapi.swagger import make_one_type
-from aitool.project.openapi.validator import document_faults
+from aitool.project.openapi.validator import document_faults, malformed_places
 
 _REPAIRABLE = {
     *("unknown-key", "wrong-type", "invalid-value", "unknown-type"),
@@ -37,10 +39,22 @@ _ROUNDS = 4
 _MOST_NOTES = 10
 
 
+class ToolsetDraft(NamedTuple):
+    """A version of toolset.yaml."""
+
+    text: str
+    is_well_formed: bool
+    """Whether it matches OpenAPI's meta-schema."""
+
+
+def draft_of(toolset: Data) -> ToolsetDraft:
+    return ToolsetDraft(block(toolset), not malformed_places(toolset["schema"]))
+
+
 class InvalidApi(AitoolError):
     """The document has an error that cannot be repaired."""
 
-    def __init__(self, source: Path, cause: str, document: Api) -> None:
+    def __init__(self, source: Path, cause: str, document: Api, suspects: list[Operation]) -> None:
         super().__init__(
             f"{shown(source)} is not valid OpenAPI: {cause}",
             help=f"`aitool validate {shown(source)}` shows where; correct it there, "
@@ -49,24 +63,30 @@ class InvalidApi(AitoolError):
         self.cause = cause
         self.document = document
         """The document after all other repairs."""
+        self.suspects = suspects
+        """Its operations that may have the error."""
 
 
-def repaired(toolset: Data, source: Path) -> tuple[str, list[str]]:
+def repaired(draft: ToolsetDraft, source: Path) -> tuple[str, list[str]]:
     """Return the text of toolset.yaml, and notes. Raises InvalidApi if it stays invalid."""
-    text, changes, is_fixed = block(toolset), [], False
+    text, changes, is_fixed = draft.text, [], False
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "toolset.yaml")
         for attempt in range(1, _ROUNDS + 1):
-            free_documents(len(text))
             path.write_text(text, encoding="utf-8", newline="")
             report = validate(path, fix=True, write=False)
             text = next((change.after for change in report.changes), text)
             is_fixed |= bool(report.changes)
+            faults = list(filter(_is_fault, report.findings))
+            if draft.is_well_formed and not faults:  # Lint has the validator's other rules.
+                break
             free_documents(len(text))
-            text, made = _next_draft(Source(path, text), report, source, attempt == _ROUNDS)
+            draft, made = _next_draft(Source(path, text), faults, source, attempt == _ROUNDS)
             if not made:
                 break
+            text = draft.text
             changes += made
+            free_documents(len(text))
     notes = ["applied the fixes of `aitool validate --fix`"] if is_fixed else []
     notes += changes[:_MOST_NOTES]
     if len(changes) > _MOST_NOTES:
@@ -78,30 +98,41 @@ def repaired(toolset: Data, source: Path) -> tuple[str, list[str]]:
     return text, notes
 
 
+def _is_fault(finding: Finding) -> bool:
+    is_error = finding.severity is Severity.ERROR
+    return is_error or finding.code == "not-in-python" or finding.rule == "array-without-items"
+
+
 def _next_draft(
-    draft: Source, report: Report, source: Path, is_last: bool
-) -> tuple[str, list[str]]:
-    """Return the repaired text and the changes. A draft that stays as it is must be valid."""
+    draft: Source, faults: list[Finding], source: Path, is_last: bool
+) -> tuple[ToolsetDraft, list[str]]:
+    """Return the repaired draft and the changes. A draft that stays as it is must be valid."""
     root = parse(draft).root
-    if not is_last and (made := list(_repair(root, report.findings))):
-        return block(root.value), made
-    for fault in document_faults(root["schema"].value):
-        errors = (f for f in report.findings if f.severity is Severity.ERROR and f.rule in _FATAL)
-        cause = next((error.message for error in errors), fault)
-        raise InvalidApi(source, cause, Api(root["schema"], draft.path.parent))
-    return draft.text, []
-
-
-def _repair(root: Node, findings: list[Finding]) -> Iterator[str]:
-    """Repair the data under `root`, and yield a note for each change."""
-    errors = [
-        finding
-        for finding in findings
-        if finding.severity is Severity.ERROR or finding.code == "not-in-python"
-    ]
     # The text is ours, with one key or item to a line; the innermost comes last.
-    by_line = dict(_around(root["schema"], sorted(finding.line for finding in errors)))
-    for finding in errors:
+    by_line = dict(_around(root["schema"], sorted(finding.line for finding in faults)))
+    if not is_last and (made := list(_repair(by_line, faults))):
+        return draft_of(root.value), made
+    document = root["schema"].value
+    places = [by_line.get(finding.line, root).path[1:3] for finding in faults]
+    places += (place[:2] for place in malformed_places(document))
+    routes = {place[1] for place in places if len(place) == 2 and place[0] == "paths"}
+    if ("paths",) in places or () in places:
+        routes.update(document["paths"])
+    # The validator is slow, so it gets only the routes that have a finding.
+    paths = {route: item for route, item in document["paths"].items() if route in routes}
+    for fault in document_faults(document | {"paths": paths}):
+        errors = (f for f in faults if f.severity is Severity.ERROR and f.rule in _FATAL)
+        cause = next((error.message for error in errors), fault)
+        api = Api(root["schema"], draft.path.parent)
+        is_shared = any(place[:1] != ("paths",) for place in places)
+        suspects = [o for o in api.operations if is_shared or o.route in routes]
+        raise InvalidApi(source, cause, api, suspects)
+    return ToolsetDraft(draft.text, True), []
+
+
+def _repair(by_line: dict[int, Node], faults: list[Finding]) -> Iterator[str]:
+    """Repair the data of the nodes, and yield a note for each change."""
+    for finding in faults:
         if (node := by_line.get(finding.line)) is None:
             continue
         where = ".".join(map(str, node.path[1:]))
@@ -119,11 +150,22 @@ def _repair(root: Node, findings: list[Finding]) -> Iterator[str]:
             else:
                 node.parent.value["enum"] = [node.parent.value.pop("const")]
             yield f"rewrote {where} for OpenAPI 3.0"
+        elif node.key == "type" and node.parent and _is_unfinished_array(node, finding):
+            kind = meant_item_type(node.text)
+            node.parent.value["type"] = "array"
+            node.parent.value.setdefault("items", {"type": kind} if kind else {})
+            yield f"gave the array at {where.removesuffix('.type')} items of {kind or 'any'} type"
         elif finding.rule in _REPAIRABLE:
             entry = _entry_to_disable(node, finding)
             if entry and entry.parent and entry.key in entry.parent.mapping:
                 entry.parent.value[f"x-{entry.key}"] = entry.parent.value.pop(entry.key)
                 yield f"renamed {where} to `x-{entry.key}`: {finding.message}"
+
+
+def _is_unfinished_array(kind: Node, finding: Finding) -> bool:
+    """Whether a type is `array` without `items`, or is written as in code: `string[]`."""
+    is_about_type = finding.rule in ("array-without-items", "unknown-type")
+    return is_about_type and meant_type(kind.text) == "array"
 
 
 def _around(node: Node, lines: list[int]) -> Iterator[tuple[int, Node]]:
@@ -133,7 +175,7 @@ def _around(node: Node, lines: list[int]) -> Iterator[tuple[int, Node]]:
     last, _ = source.position(node.place.span.end)
     if bisect_left(lines, first) < bisect_right(lines, last):
         yield first, node
-        for child in (*node, *(entry for _, entry in node.items())):
+        for child in node.children():
             yield from _around(child, lines)
 
 

@@ -16,9 +16,9 @@ def set_servers(document: Data, api: Api, server: str | None) -> list[str]:
     if doubled := doubled_base_path(api):
         prefix = doubled.path
         document["paths"] = {r.removeprefix(prefix) or "/": i for r, i in document["paths"].items()}
-        for other in (entry for owner in owners for entry in owner["servers"]):
-            if other["url"].text and not path_of(server_url(other)).endswith(prefix):
-                other.value["url"] = other["url"].text.rstrip("/") + prefix
+        for owner in owners:
+            if servers := [_ending_with(entry, prefix) for entry in owner["servers"]]:
+                owner.value["servers"] = servers
         notes.append(
             f"removed {prefix} from every route, because it is also the base path; "
             f"if the API really needs it twice, add it to `servers` again"
@@ -39,6 +39,12 @@ def set_servers(document: Data, api: Api, server: str | None) -> list[str]:
     elif paths[0]:
         notes.append(f"kept the base path {paths[0]}; give --server a path to replace it")
     return notes
+
+
+def _ending_with(server: Node, path: str) -> object:
+    if server["url"].text and not path_of(server_url(server)).endswith(path):
+        return server.mapping | {"url": server["url"].text.rstrip("/") + path}
+    return server.value
 
 
 def _owners(root: Node) -> Iterator[Node]:

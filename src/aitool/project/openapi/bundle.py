@@ -78,8 +78,9 @@ class _Bundler:
             return [self._copy(item, kind) for item in node]
         if not isinstance(node.value, dict):
             return node.value
-        left_out = _LEFT_OUT.get(kind, ())
-        copy = {key: value for key, value in node.value.items() if key not in left_out}
+        copy = dict(node.value)
+        for key in _LEFT_OUT[kind].intersection(copy) if kind in _LEFT_OUT else ():
+            del copy[key]
         parts = children(node, kind)
         if self._api.version == "2.0" and kind in ("parameter", "header"):
             parts += children(node, "schema")  # It is its own schema.
@@ -95,7 +96,11 @@ class _Bundler:
         if is_reference(copy):
             self._api.references.require(node)
             copy["$ref"] = self._share(self._api.references.target(node), kind)
-        if kind == "schema" and node["discriminator"]["mapping"].mapping:
+        if (
+            kind == "schema"
+            and "discriminator" in copy
+            and node["discriminator"]["mapping"].mapping
+        ):
             mapping = {k: self._mapped(v) for k, v in node["discriminator"]["mapping"].items()}
             copy["discriminator"] = copy["discriminator"] | {"mapping": mapping}
         return copy

@@ -25,6 +25,12 @@ def meant_type(word: str) -> str | None:
     return "array" if word.startswith("array[") or word.endswith("[]") else _MEANT.get(word)
 
 
+def meant_item_type(word: str) -> str | None:
+    """Return the JSON type of the items in `string[]` or `array[string]`."""
+    inner = word.strip().lower().removesuffix("[]").removeprefix("array[").removesuffix("]")
+    return meant_type(inner) if "[" in word else None
+
+
 def is_number(value: Any) -> bool:
     return type(value) is int or (type(value) is float and math.isfinite(value))
 

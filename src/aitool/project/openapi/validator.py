@@ -3,7 +3,23 @@
 from collections.abc import Iterator
 from typing import Any
 
+import jsonschema_rs
+
+from aitool.documents import KeyPath
+from aitool.schema.meta_schemas import openapi_meta_schema
+
 _LONGEST = 200
+
+
+def malformed_places(document: dict[str, Any]) -> list[KeyPath]:
+    """List where a document of OpenAPI 3 violates its meta-schema. Unlike the rest, it is quick."""
+    version = str(document.get("openapi"))[:3]
+    meta_schema = openapi_meta_schema(version if version in ("3.1", "3.2") else "3.0")
+    try:
+        errors = jsonschema_rs.validator_for(meta_schema, offline=True).iter_errors(document)
+        return [tuple(error.instance_path) for error in errors]
+    except ValueError:  # jsonschema-rs cannot read half of a surrogate pair.
+        return [()]
 
 
 def document_faults(document: dict[str, Any]) -> Iterator[str]:
