@@ -315,7 +315,32 @@ def test_a_language_that_no_description_has_is_mentioned(cli, spec_1):
 
 def test_the_python_api_takes_the_options_as_keywords(tmp_path):
     write_tree(tmp_path, SPEC_2)
-    result = export("openai", tmp_path, methods=["echo"], tags=[], settings=["text=fixed"])
+    result = export("openai", tmp_path, methods=["echo"], tags=[], settings={"text": "fixed"})
     assert result.files["tools.json"][0]["function"]["parameters"]["properties"] == {}
     with pytest.raises(AitoolError, match="missing"):
         export("openai", tmp_path, methods=["missing"])
+
+
+def test_settings_in_python_are_values_and_never_words_or_files(cli, api):
+    fields = {"note": {"type": "string"}, "size": {"type": "integer"}}
+    path = api(a={"body": {"type": "object", "properties": fields}})
+    document = export("openapi", path, settings={"note": "@a=b", "a.size": 5}).files["openapi.json"]
+    words = ("--set", 'note:="@a=b"', "--set", "a.size=5")
+    assert document == cli("export", "openapi", "-C", path, *words).json
+    body = document["paths"]["/a"]["post"]["requestBody"]["content"]["application/json"]
+    assert [s["enum"] for s in body["schema"]["properties"].values()] == [["@a=b"], [5]]
+
+
+def test_many_renamed_methods_are_one_warning(cli, api):
+    path = api(**{f"a_name_that_is_too_long_for_coze_{n}": {} for n in range(12)})
+    run = cli("export", "coze", "-C", path)
+    assert run.err.count("allows only names") == 1 and "12 methods: Coze allows" in run.err
+    assert len(cli("export", "coze", "-C", path, "--json").json["methods"]) == 12
+
+
+@pytest.mark.parametrize("format", ["openapi", "dify", "coze"])
+def test_only_openapi_keeps_a_parameter_without_a_name(api, format):
+    parameters = [{"name": name, "in": "query", "schema": {"type": "string"}} for name in ("", "b")]
+    document, *_ = export(format, api(a={"parameters": parameters})).files.values()
+    names = [parameter["name"] for parameter in document["paths"]["/a"]["post"]["parameters"]]
+    assert names == (["", "b"] if format == "openapi" else ["b"])

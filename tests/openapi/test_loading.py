@@ -190,3 +190,35 @@ paths: {/a: {get: {parameters: [{name: s, in: query, type: array, items: ITEMS}]
 """
     (tmp_path / "toolset.yaml").write_text(text.replace("ITEMS", items), encoding="utf-8")
     assert "array of a | b" in cli("list").out
+
+
+@pytest.mark.parametrize(
+    ("location", "schema", "given", "query"),
+    [
+        ("query", TEXT, ["query_2=a"], "?query=b&=a"),
+        ("query", {"type": "object"}, ['query_2:={"page":2}'], "?query=b&page=2"),
+        ("header", TEXT, [], "?query=b"),
+        ("cookie", TEXT, [], "?query=b"),
+    ],
+)
+def test_a_parameter_may_have_an_empty_name(cli, load, location, schema, given, query):
+    nameless = {"name": "", "in": location, "schema": schema}
+    parameters = [{"name": "query", "in": "query", "schema": TEXT}, nameless]
+    method = load({"parameters": parameters, "servers": [{"url": "https://api.example.com"}]})
+    assert list(required(method)) == ["query", "query_2"][: 1 + len(given)]
+    run = cli("invoke", "do", "query=b", *given, "-C", "api.yaml", "--dry-run")
+    assert f"https://api.example.com/do{query}" in run.out.split()
+
+
+@pytest.mark.parametrize(
+    ("parameter", "names"),
+    [
+        ({"in": "body", "schema": {"properties": {"a": TEXT}}}, ["a"]),
+        ({"in": "formData", **TEXT}, [""]),
+        ({"in": "query", **TEXT}, ["query"]),
+    ],
+)
+def test_a_parameter_of_swagger_may_have_an_empty_name(tmp_path, parameter, names):
+    paths = {"/do": {"post": {"parameters": [{"name": "", **parameter}]}}}
+    write_tree(tmp_path, {"api.yaml": block({"swagger": "2.0", "paths": paths})})
+    assert list(required(aitool.load(tmp_path / "api.yaml").methods[0])) == names

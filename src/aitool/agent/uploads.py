@@ -4,16 +4,15 @@ from base64 import b64encode
 from collections.abc import Mapping
 from typing import Any
 
+from aitool.documents import KeyPath
 from aitool.documents.limits import MAX_DEPTH
 from aitool.errors import ArgumentError
-from aitool.invoke.arguments.explain import place_name
 from aitool.invoke.request.body import body_of, raw_arguments
 from aitool.invoke.request.upload import Upload
 from aitool.model import Method
 from aitool.net.data_urls import decode_file, is_data_url
 from aitool.net.media_types import FORMS, essence
 from aitool.schema.shape import Shape
-from aitool.schema.validate import KeyPath
 from aitool.schema.walk import Schema, map_subschemas, subschemas
 
 _EXAMPLE = "data:image/png;name=photo.png;base64,..."
@@ -79,6 +78,8 @@ class FileDecoder:
         try:
             return Upload(*decode_file(text))
         except ValueError:
+            from aitool.invoke.arguments.explain import place_name
+
             raise ArgumentError(
                 f"cannot call `{self._name}`: {place_name(path)} is a file, "
                 "and its value is not valid base64",

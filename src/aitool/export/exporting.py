@@ -52,7 +52,7 @@ def export(
     methods: Iterable[str] = (),
     tags: Iterable[str] = (),
     read_only: bool | None = None,
-    settings: Iterable[str] = (),
+    settings: Mapping[str, Any] | None = None,
     target: Target | None = None,
     params: Mapping[str, str] | None = None,
     env: str | None = None,
@@ -61,14 +61,14 @@ def export(
 
     `server` is the tool's own URL, and `gateway` the URL of `aitool serve`. `target` is where
     calls go when an MCP client starts the server over stdio. Without any of them, a deployed
-    gateway is described.
+    gateway is described. `settings` pins arguments, by `NAME` or `METHOD.NAME`.
     """
     format = format_named(format)
     module = module_of(format)
     access = target.access if isinstance(target, Deployed) else None
     opened = open_project(Path(project), Inputs(params or {}, env, as_deployed=True, access=access))
     tool = without_source_secrets(opened.tool(), opened)
-    flags = Choice(tuple(methods) or None, tuple(tags) or None, read_only, tuple(settings))
+    flags = Choice(tuple(methods) or None, tuple(tags) or None, read_only, values=settings or {})
     choice = flags.with_file(tool)
     deployed = deployed_gateway(opened.root, opened.recorded)
     is_remote = server is None and target in (None, Deployed(access))

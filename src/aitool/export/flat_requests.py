@@ -117,6 +117,8 @@ class Sender:
         name, schema = parameter.argument, op.arguments[parameter.argument]
         if parameter.location not in self.locations:
             op.refuse(name, "hidden", f"{self.title} cannot send a {parameter.location}", "in")
+        elif not parameter.name:
+            op.refuse(name, self.unsupported, f"{self.title} needs a name for each parameter")
         elif parameter.media_type:
             text: Schema = {"type": "string", "description": schema.get("description", "")}
             is_encoded = is_json(parameter.media_type)

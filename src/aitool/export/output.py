@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -65,7 +66,11 @@ def loss_lines(export: Export) -> Iterator[str]:
         else:
             yield from (f"{name} is left out: {reason}" for name in names)
     kinds: dict[tuple[str, str], dict[str, list[str]]] = {}
-    for loss in export.losses:
+    renamed = Counter(loss.problem for loss in export.losses if loss.part == "name")
+    for problem, count in renamed.items():
+        if count > _MAX_FIELDS:
+            yield f"{count} methods: {problem}; the export renames them, and --json has the names"
+    for loss in (loss for loss in export.losses if renamed[loss.problem] <= _MAX_FIELDS):
         fields = kinds.setdefault((loss.problem, loss.remedy), {}).setdefault(loss.method, [])
         if loss.fields:
             fields.append(f"result.{loss.field}" if loss.part == "result" else loss.field)

@@ -48,6 +48,7 @@ def command(
     Anything that the platform does not support is listed on stderr. Without a URL, mcp and
     spring-ai write an `aitool serve --stdio` command, with --local and the other target options.
     """
+    from aitool.agent.settings import by_key
     from aitool.export.exporting import export
     from aitool.export.output import as_data, as_text, loss_lines, save
     from aitool.files import shown
@@ -61,7 +62,7 @@ def command(
         methods=choice.method or (),
         tags=choice.tag or (),
         read_only=choice.read_only,
-        settings=choice.settings or (),
+        settings=by_key(choice.settings or ()),
         target=target.choose(),
         params=parse_params(source.param),
         env=source.env,

@@ -16,6 +16,8 @@ from aitool.project.openapi.structure import VERBS, Parts
 
 TEMPLATE = re.compile(r"\{([^{}]+)\}")
 """A variable in a route or a server URL."""
+_NEED_NAME = ("path", "header", "cookie")
+"""OpenAPI allows an empty name, but HTTP cannot send a value under it in these places."""
 _FIELDLESS = ({"type": "object"}, {"type": "object", "properties": {}})
 
 
@@ -123,7 +125,8 @@ class Api:
 
     def _parameters(self, item: Node, operation: Node) -> list[Node]:
         resolved = map(self.resolve, (*item["parameters"], *operation["parameters"]))
-        return list({key: p for p in resolved if (key := parameter_key(p))[1]}.values())
+        keyed = {parameter_key(p): p for p in resolved if has_name(p)}
+        return [p for (location, name), p in keyed.items() if name or location not in _NEED_NAME]
 
 
 def name_of(node: Node) -> str:
@@ -135,6 +138,11 @@ def _as_name(value: object) -> str:
     if isinstance(value, str):
         return value
     return as_text(value) if isinstance(value, int | float) else ""
+
+
+def has_name(parameter: Node) -> bool:
+    """Whether a parameter has a `name`, which may be the empty string."""
+    return isinstance(parameter.mapping.get("name"), (str, int, float))
 
 
 def parameter_key(parameter: Node) -> tuple[str, str]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from aitool.documents import DocumentError, Node
-from aitool.project.openapi.api import Api, Operation, name_of, parameter_key
+from aitool.project.openapi.api import Api, Operation, has_name, name_of, parameter_key
 from aitool.project.openapi.references import References
 from aitool.project.openapi.structure import VERBS, Parts
 from aitool.schema.walk import HOLDS_LIST, HOLDS_MAP, HOLDS_SCHEMA
@@ -89,11 +89,10 @@ def _check_parameters(api: Api, owner: Node) -> None:
     locations = _SWAGGER_LOCATIONS if api.version == "2.0" else _LOCATIONS
     for written in listed:
         parameter = api.references.require(written)
-        location, name = parameter_key(parameter)
-        if not name:
+        if not has_name(parameter):
             cause = "this parameter has no `name`"
             raise DocumentError("missing-key", written.place, cause, _ADVICE)
-        if location not in locations:
+        if parameter_key(parameter)[0] not in locations:
             cause = "a parameter's `in` must be one of: " + ", ".join(locations[:4])
             raise DocumentError("invalid-value", parameter["in"].key_place, cause, _ADVICE)
 

@@ -145,6 +145,7 @@ def _parameters(
         if location == "header" and name.lower() in IGNORED_HEADERS:
             continue
         argument = unique_name(f"{location}_{name}", reserved) if name in arguments else name
+        argument = argument if name else unique_name("query", reserved)
         reserved.add(argument)
         media_type = preferred(node["content"].mapping)
         written = (node["content"][media_type] if media_type else node)["schema"]
