@@ -82,8 +82,9 @@ def test_flags_win_over_the_file(cli, project, saved, words, names):
         ("offer：\n  read-only：true", "the full-width `：`"),
         ("offer：{read-only: true}", "did you mean `offer`"),
         ("offer: {set: {owner: “bot”}}", "the full-width `“`"),
-        ("offer:read-only", "must be a mapping"),
-        ("- offer: {read-only: true}", "must be a mapping"),
+        ("offer:read-only", "`offer` is not read here"),
+        ("- offer: {read-only: true}", "`offer` is not read here"),
+        ("offer: {set: {owner: \"${env('OWNER')}\"}}", "is not evaluated"),
         ("read-only: true", "below `offer:`"),
         ("offer: {read-only: [repoList]}", "true or false"),
         ("offer: {methods: }", "a list of names"),
@@ -99,6 +100,25 @@ def test_a_mistake_in_the_file_never_offers_everything(cli, project, saved, caus
     assert cause in done.err and ".aitool.yaml:1" in done.err and KEY not in done.err
     checked = cli("validate", project)
     assert checked.code == 1 and cause in checked.out and KEY not in checked.out
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "cause"),
+    [
+        (".aitool.yml", "", "does not read this file"),
+        ("aitool.yaml", "", "does not read this file"),
+        (".aitool.yaml.txt", "", "does not read this file"),
+        ("src/.aitool.yaml", "", "does not read this file"),
+        (".aitool.yaml", "ignore: []\n---\n", "a second YAML document"),
+        (".aitool.yaml", "ignore:\n  ", "`offer` is not read here"),
+    ],
+)
+def test_a_choice_in_the_wrong_place_never_offers_everything(cli, project, name, before, cause):
+    write_tree(project, {name: before + "offer: {read-only: true}\n"})
+    done = cli("export", "openai", "-C", project)
+    assert (done.code, done.out) == (2, "") and cause in done.err
+    checked = cli("validate", project)
+    assert checked.code == 1 and cause in checked.out
 
 
 @pytest.mark.parametrize(

@@ -1,21 +1,24 @@
 """Reads `.aitool.yaml`: the rules to ignore, and what a model is offered."""
 
 import os
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from aitool import lazy
-from aitool.documents import Document, DocumentError, Node, read
+from aitool.documents import Document, DocumentError, Node, read, read_source
 from aitool.documents.scalars import as_text, plain_value
+from aitool.files import shown
 from aitool.spelling import closest, suggest
 
 CONFIG_FILE = ".aitool.yaml"
 _SECTIONS = {"offer": ("methods", "tags", "read-only", "set"), "effects": ("reads", "writes")}
 KEYS = ("ignore", *_SECTIONS)
 _CHOOSES = lazy.regex(
-    r"(?m)^[^\w#\r\n]*(?:offer|effects|methods|tags|read-only|set|reads|writes)\b"
+    r"(?m)^[^\w#\r\n]*+(offer|effects|methods|tags|read-only|set|reads|writes)(?![\w-])"
 )
+_WRONG_NAMES = (".aitool.yml", "aitool.yaml", f"{CONFIG_FILE}.txt", f"src/{CONFIG_FILE}")
 
 
 @dataclass
@@ -41,15 +44,17 @@ def config_paths(project: Path) -> list[Path]:
 
 def read_config(project: Path) -> Config:
     """Read the nearest file, in the project's root or in a folder above it."""
-    if (path := next(filter(os.path.isfile, config_paths(project)), None)) is None:
-        return Config()
     try:
+        _reject_misnamed(project)
+        if (path := next(filter(os.path.isfile, config_paths(project)), None)) is None:
+            return Config()
         document = read(path)
     except DocumentError as error:
         return Config(errors=[error])
     config = Config(document.root)
-    if _CHOOSES.search(document.text) and (unread := _unread_choice(document)):
-        return Config(document.root, errors=[unread])
+    chooses = _CHOOSES.search(document.text)
+    if chooses and (typed := _full_width(document)):
+        return Config(document.root, errors=[typed])
     for name, section in document.root.items():
         try:
             if name in _SECTIONS:
@@ -58,21 +63,31 @@ def read_config(project: Path) -> Config:
                 _reject_misplaced(name, section)
         except DocumentError as error:
             config.errors.append(error)
-    if config.choice:
+    if chooses or config.choice:
         config.errors += document.problems
+    if chooses and not config.errors and document.root.mapping.keys().isdisjoint(_SECTIONS):
+        place = document.source.place(*chooses.span(1))
+        cause = f"`{chooses[1]}` is not read here, so every method would be offered"
+        help = "write `offer:` at the start of a line, and its keys indented below it"
+        config.errors.append(DocumentError("unknown-key", place, cause, help))
     return config
 
 
-def _unread_choice(document: Document) -> DocumentError | None:
-    """Find what makes YAML read a choice as plain text. Ignoring it would offer everything."""
-    from aitool.documents.full_width import corrections, error_for
+def _reject_misnamed(project: Path) -> None:
+    """Refuse a file that was meant to limit the offer. Ignoring it would offer everything."""
+    for name in _WRONG_NAMES:
+        if os.path.isfile(os.path.join(project, name)):
+            source = read_source(project / name)
+            if found := re.search(rf"(?m)^(?:{'|'.join(_SECTIONS)})\b", source.text):
+                cause = "aitool does not read this file, so every method would be offered"
+                help = f"move it to {shown(project / CONFIG_FILE)}"
+                raise DocumentError("invalid-choice", source.place(*found.span()), cause, help)
 
-    if edits := corrections(document.source):
-        return error_for(edits[0])
-    if not isinstance(document.data, dict):
-        cause, help = "the file must be a mapping", "write `offer:`, and its keys indented below it"
-        return DocumentError("wrong-type", document.root.place, cause, help)
-    return None
+
+def _full_width(document: Document) -> DocumentError | None:
+    from aitool.documents.full_width import corrections, error_for  # Few projects need it.
+
+    return next(map(error_for, corrections(document.source)), None)
 
 
 def _reject_misplaced(name: str, node: Node) -> None:
@@ -106,6 +121,11 @@ def _flag(node: Node) -> Any:
 def _values(node: Node) -> Any:
     if not isinstance(node.value, dict | None):
         raise _wrong_type(node, "a mapping", "write `set: {owner: bot}`")
+    for value in node.walk():
+        if re.match(r"\$\{\s*(?:env|secret)\b", value.text):
+            cause = f"`${{...}}` is not evaluated in {CONFIG_FILE}"
+            help = "remove this entry, and give the value in the variable AITOOL_SET_NAME"
+            raise DocumentError("invalid-choice", value.place, cause, help)
     return {key: _as_written(value) for key, value in node.items()}
 
 

@@ -1,6 +1,5 @@
 """Rules that check defaults and examples against their schemas."""
 
-import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -11,6 +10,7 @@ from aitool.lint.finding import Finding, Severity
 from aitool.lint.rule import declare
 from aitool.lint.rules.files import unquoted_color
 from aitool.lint.schema_errors.keywords import explain
+from aitool.schema.samples import format_checks
 from aitool.schema.walk import DEFS, HOLDS_LIST, Schema, with_definitions
 
 DEFAULT = declare(
@@ -47,10 +47,6 @@ EXAMPLE = declare(
         Age: {type: integer, example: 12}
     """,
 )
-_FORMATS = {
-    *("date", "date-time", "time", "uuid", "email", "ipv4", "ipv6", "regex"),
-    *("idn-email", "idn-hostname", "json-pointer", "relative-json-pointer"),
-}
 _EXPLAINED = {
     *("type", "enum", "const", "required", "pattern", "format", "multipleOf"),
     *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"),
@@ -80,7 +76,7 @@ def mismatches(
     if "$defs" in whole:
         whole["$defs"] = _without_oversized(whole["$defs"])
     validator = jsonschema_rs.Draft202012Validator(
-        whole, formats=_formats(), validate_formats=True, offline=True
+        whole, formats=format_checks(), validate_formats=True, offline=True
     )
     first: dict[int, Any] = {}
     for error in validator.iter_errors([trial.value for trial in trials]):
@@ -89,16 +85,6 @@ def mismatches(
             first[index] = error
     for index, error in first.items():
         yield from ((trials[index], p) for p in _explain(trials[index].written, _likeliest(error)))
-
-
-def _formats() -> dict[str, Any]:
-    """Return the format checks. Only formats that all validators agree on are checked."""
-    known = jsonschema_rs.known_formats(jsonschema_rs.Draft202012)
-    return {name: lambda _: True for name in known if name not in _FORMATS} | {
-        "int32": jsonschema_rs.number_format(lambda number: -(2**31) <= number < 2**31),
-        "int64": jsonschema_rs.number_format(lambda number: -(2**63) <= number < 2**63),
-        "byte": lambda text: len(text) % 4 == 0 and bool(re.fullmatch(r"[\w+/]*=*", text)),
-    }
 
 
 def _without_oversized(definitions: dict[str, Schema]) -> dict[str, Schema]:
