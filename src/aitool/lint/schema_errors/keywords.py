@@ -56,9 +56,9 @@ def _meant(key: str, schema: Schema, at: Node | Setting) -> str | None:
 
 def _missing_keys(schema: Schema, at: Node | Setting) -> Iterator[Finding]:
     is_closed = False in (schema.get("additionalProperties"), schema.get("unevaluatedProperties"))
-    misspelled = (
-        {_meant(key, schema, at) for key in undeclared_keys(schema, at.value)} if is_closed else ()
-    )
+    unknown = undeclared_keys(schema, at.value) if is_closed else ()
+    # An extension such as `x-type` is not reported as a misspelling.
+    misspelled = {_meant(key, schema, at) for key in unknown if not key.startswith("x-")}
     for key in schema["required"]:
         if key not in at.value and key not in misspelled:
             about = schema.get("properties", {}).get(key, {})
