@@ -11,7 +11,7 @@ import pytest
 import aitool
 from aitool.testing import load_cases, run_tests
 from support.fake_dashscope import Raw, Server, as_json
-from support.local_projects import web, write_project
+from support.local_projects import is_gone, web, write_project
 from support.paths import write_tree
 
 pytestmark = pytest.mark.slow
@@ -212,3 +212,17 @@ def test_each_case_of_a_server_has_its_own_log(tmp_path, command):
     write_project(tmp_path, {"site": web(*command)}, files, [{"name": "text", "type": "string"}])
     report = run_tests(load_cases(aitool.load(tmp_path)))
     assert [result.log[-1] for result in report.results] == [f"got {n}" for n in range(6)]
+
+
+def test_a_function_stops_after_its_last_case(sample):
+    line = "- {{method: {}, arguments: {{text: pid}}, result: {{pid: 0}}}}\n"
+    sample.cases("".join(map(line.format, ["echo", "other", "echo", "other", "other"])))
+    pids, running = [], []
+
+    def look(result):
+        pids.append(int(result.mismatches[0].actual))
+        running.append(not is_gone(pids[0]))
+
+    run_tests(aitool.load(sample.root), concurrency=1, on_result=look)
+    assert running == [True, True, False, False, False]
+    assert pids[0] == pids[2] and pids[1] == pids[3] == pids[4]

@@ -69,6 +69,14 @@ class Lanes:
             with self._borrowed(function) as lane:
                 yield lane
 
+    def retire(self, resource: str) -> None:
+        """Stop the instances of a function that gets no more calls."""
+        with self._lock:
+            lanes = self._idle.pop(resource, [])
+            self._all = [lane for lane in self._all if lane not in lanes]
+        for lane in lanes:
+            lane.client.close()
+
     def close(self) -> None:
         with self._lock:
             self._is_closed = True

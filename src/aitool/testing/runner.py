@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -101,16 +101,29 @@ def run_tests(
         Choice(values=settings) if isinstance(settings, Mapping) else Choice(settings=(*settings,))
     )
     pinned = choice.with_file(suite.tool).given
-    results = []
+    results: list[CaseResult] = []
+    last_calls = _last_calls(suite.tool, tests)
     with closing(Lanes(suite.tool, target, timeout, concurrency)) as lanes:
         tester = _Tester(suite.tool, pinned, lanes)
         with Batch(tester.run, tests, concurrency) as batch:
             for result in batch:
                 assert isinstance(result, CaseResult), "errors become results"
+                if resource := last_calls.get(len(results)):
+                    lanes.retire(resource)  # Results come in order, so its other calls are done.
                 results.append(result)
                 if on_result:
                     on_result(result)
     return SuiteReport(suite, results, time.perf_counter() - began)
+
+
+def _last_calls(tool: Tool, cases: list[Case]) -> dict[int, str]:
+    """Map the index of each function's last case to that function's resource."""
+    last = {}
+    for index, case in enumerate(cases):
+        with suppress(AitoolError):  # Running the case reports it.
+            if function := case.method_in(tool).binding.function:
+                last[function.resource] = index
+    return {index: resource for resource, index in last.items()}
 
 
 class _Tester:
