@@ -33,6 +33,11 @@ class Command:
         return self._run([])[0]
 
     @property
+    def output(self):
+        """The end of what one more run prints."""
+        return self._run([])[1]
+
+    @property
     def megabytes(self):
         """Peak memory, from one more run. A child inherits the peak of its parent, here small."""
         peak = int(self._run([sys.executable, "-S", "-c", PRINT_PEAK])[1].split()[-1])
@@ -60,6 +65,11 @@ class Command:
         if code not in self.codes:
             sys.exit(f"{self.arguments} exited with {code}:\n{said}")
         return seconds, said
+
+
+def python(code, cwd, env=None, **options):
+    """A program that imports aitool and then runs `code`."""
+    return Command([sys.executable, "-c", f"import aitool\n{code}"], cwd, env or {}, **options)
 
 
 def medians(measures, runs=7):

@@ -9,10 +9,12 @@ PEERS = Path(__file__).resolve().parents[2] / ".peers"
 QUIET_REDOCLY = {"REDOCLY_TELEMETRY": "off", "REDOCLY_SUPPRESS_UPDATE_NOTICE": "true"}
 
 
-def from_npm(program, package):
-    path = PEERS / "node_modules/.bin" / program
+def from_npm(program, package, folder=PEERS):
+    path = folder / "node_modules/.bin" / program
     if not path.exists():
-        _install("npm", "install", "--no-package-lock", "--prefix", PEERS, package)
+        # No peer needs its install scripts, and promptfoo's would download a browser.
+        options = ("--ignore-scripts", "--no-audit", "--no-fund", "--no-package-lock")
+        _install("npm", "install", *options, "--prefix", folder, package)
     return path
 
 

@@ -21,7 +21,7 @@ from support.fake_runtime import FakeRuntime
 ACCOUNTS = {"dummy": "1234567890123456", "other-key": "2222222222222222"}
 """By AccessKey ID. Each key's secret is `dummy`."""
 MAIN = ACCOUNTS["dummy"]
-_PAGE = 2  # Small, so that every listing has several pages.
+PAGE_SIZE = 2  # Small, so that every listing has several pages.
 
 
 class ApiError(Exception):
@@ -85,8 +85,8 @@ class FakeAccounts:
             return {"scalingConfigs": [], "configs": [], "provisionConfigs": []}
         if (verb, name) == ("GET", None):
             start, names = int(query.get("nextToken", 0)), self.names(account)
-            page = [_config(self.get(name, account)) for name in names[start : start + _PAGE]]
-            more = {"nextToken": str(start + _PAGE)} if names[start + _PAGE :] else {}
+            page = [_config(self.get(name, account)) for name in names[start : start + PAGE_SIZE]]
+            more = {"nextToken": str(start + PAGE_SIZE)} if names[start + PAGE_SIZE :] else {}
             return {"functions": page, **more}
         name, locked = name or given["functionName"], self.folder / "locked"
         if verb != "GET" and locked.exists() and name in locked.read_text("utf-8").split():

@@ -2,7 +2,7 @@
 
 import json
 
-from harness import AITOOL, Command, compare
+from harness import AITOOL, Command, compare, python
 
 from support.large_apis import dense_api, wide_api
 
@@ -16,3 +16,5 @@ def run(scratch):
         document["components"]["schemas"]["S1"]["properties"]["added"] = {"type": "string"}
         new.write_text(json.dumps(document), encoding="utf-8")
         compare(f"diff, {label}", Command([AITOOL, "diff", old, "-C", new]), runs=3)
+        code = f"assert aitool.compare({str(old)!r}, {str(new)!r}).changes"
+        compare("`aitool.compare`, the same", python(code, scratch), runs=3)

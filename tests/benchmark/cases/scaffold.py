@@ -4,25 +4,9 @@ import shutil
 from functools import partial
 
 from harness import AITOOL, Command, compare
+from projects import fresh_copy, package
 
-from aitool.scaffold.new_method import add_method
-from aitool.scaffold.package import create
-from aitool.scaffold.sketch import sketch
-from support.paths import write_tree
 from support.real_s import RealS, S, without_network
-
-
-def package(folder, spec=1, methods=1, files=0):
-    create(folder, spec=spec, runtime="python", name="demo", description="A tool to time.")
-    for index in range(1, methods):
-        add_method(folder, sketch(f"method_{index}", None, ["city", "days:integer"], []))
-    data = {f"src/echo/data/{index // 50}/{index}.txt": "x" * 2000 for index in range(files)}
-    return write_tree(folder, data)
-
-
-def fresh_copy(source, target):
-    shutil.rmtree(target, ignore_errors=True)
-    shutil.copytree(source, target, ignore=shutil.ignore_patterns(".aitool"))
 
 
 def s_init(scratch, source):

@@ -1,8 +1,10 @@
-"""`test` with 1,000 cases on a scaffold of each kind, once its dependencies are cached."""
+"""`test` with many cases or many functions, once the dependencies are cached."""
 
-from harness import AITOOL, Command, compare
+from harness import AITOOL, Command, compare, python
+from projects import package
 
 CASES = 1000
+RUN_TESTS = "import aitool.testing; assert aitool.testing.run_tests(aitool.load()).passed"
 
 
 def run(scratch):
@@ -18,3 +20,11 @@ def run(scratch):
             text = "cases:\n" + "".join(map(case.format, range(CASES)))
             (project / "tests/echo.yaml").write_text(text, encoding="utf-8")
             compare(f"test, {CASES:,} cases, spec {spec}, {runtime}", command, runs=3)
+            if (spec, runtime) == (1, "python"):
+                compare("`run_tests`, the same", python(RUN_TESTS, project, env), runs=3)
+                text = "cases:\n" + "".join(map(case.format, range(10 * CASES)))
+                (project / "tests/echo.yaml").write_text(text, encoding="utf-8")
+                compare(f"test, {10 * CASES:,} cases", command, runs=1)
+    for count in (10, 100):
+        command = Command([AITOOL, "test"], package(scratch / f"functions-{count}", 1, count), env)
+        compare(f"test, {count} functions with a case each", command, runs=3)
