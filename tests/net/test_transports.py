@@ -12,8 +12,9 @@ import httpx
 import pytest
 
 import aitool
-from aitool.dashscope import DashScope, NetworkError, ReplyError
+from aitool.dashscope import DashScope, NetworkError, ReplyError, StreamError
 from aitool.net import flow
+from support.fake_dashscope import text_event
 from support.fake_fc import KEY_VARIABLES, Server
 
 FAILURES = (aitool.NoReplyError, NetworkError)
@@ -216,3 +217,26 @@ def test_a_proxy_from_the_environment_is_used(connect, monkeypatch):
             monkeypatch.setenv(name, value)
         assert connect("http://tool.invalid")() == "hello"
         assert proxy.received[0].target.startswith("http://tool.invalid/")
+
+
+@pytest.mark.parametrize(("end", "cause"), [(b"zz\r\n", "chunk header"), (b"9\r\nda", "closed it")])
+def test_events_that_arrive_with_an_error_are_passed_on_first(mode, end, cause):
+    chunks = (b"%x\r\n%b\r\n" % (len(event), event) for event in map(text_event, "abc"))
+    response = b"HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n" + b"".join(chunks) + end
+    seen = []
+
+    async def read(client):
+        async with client:
+            async for event in client.astream("hi"):
+                seen.append(event.text)
+
+    with (
+        raw_server(response) as url,
+        DashScope("key", base_url=f"{url}/api/v1", max_retries=0) as client,
+        pytest.raises(StreamError, match=cause),
+    ):
+        if mode == "asyncio":
+            asyncio.run(read(client))
+        else:
+            seen.extend(event.text for event in client.stream("hi"))
+    assert seen == ["a", "b", "c"]
