@@ -43,8 +43,11 @@ class _Input(anyio.AsyncFile[str]):
     """Standard input. It keeps the arguments of calls by request id, with exact decimals."""
 
     def __init__(self) -> None:
-        descriptor = sys.stdin.fileno()
-        super().__init__(open(descriptor, encoding="utf-8", errors="replace", closefd=False))  # noqa: SIM115
+        descriptor = os.dup(sys.stdin.fileno())
+        super().__init__(open(descriptor, encoding="utf-8", errors="replace"))  # noqa: SIM115
+        # On Windows, other code that touches stdin would wait behind the thread's read.
+        with open(os.devnull, "rb") as nothing:
+            os.dup2(nothing.fileno(), sys.stdin.fileno())
         self.calls: dict[Any, Any] = {}
         self._loop = asyncio.get_running_loop()
         self._lines: asyncio.Queue[str] = asyncio.Queue()
@@ -62,9 +65,10 @@ class _Input(anyio.AsyncFile[str]):
         return line
 
     def _read_all(self) -> None:
-        for line in self.wrapped:
-            self._room.acquire()
-            self._pass_on(line)
+        with self.wrapped as file:
+            for line in file:
+                self._room.acquire()
+                self._pass_on(line)
 
     def _pass_on(self, line: str) -> None:
         with suppress(RuntimeError):  # The loop has ended.
