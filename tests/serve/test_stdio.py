@@ -34,6 +34,8 @@ def server(backend, tmp_path):
         send(process, method="notifications/initialized")
         yield process
         process.kill()
+        with suppress(OSError):  # A line may still be in the buffer.
+            process.stdin.close()
 
 
 def send(server, **message):
@@ -63,4 +65,4 @@ def test_a_closed_output_ends_the_server_without_a_traceback(server):
         return server.poll() is not None
 
     eventually(has_ended, 60)
-    assert (server.returncode, server.communicate()[1]) == (141, b"")
+    assert (server.returncode, server.stderr.read()) == (141, b"")
