@@ -22,6 +22,8 @@ COMMANDS = (
     *("eval", "build", "deploy", "diff", "info", "logs", "remove", "chat"),
     *("embed", "image", "task", "serve", "export", "register"),
 )
+_KEEP_OBJECTS = frozenset({"init", "list", "validate", "diff", "export"})
+"""These commands keep nearly all that they create, to the end."""
 
 
 class _WindowsOutput(io.FileIO):
@@ -41,7 +43,7 @@ def main() -> None:
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     _prepare_streams()
     # Imports and parsed files create many objects and little garbage, so collect it rarely.
-    keeps_objects = sys.argv[1:2] in (["validate"], ["export"], ["diff"])  # Nearly all, to the end.
+    keeps_objects = not _KEEP_OBJECTS.isdisjoint(sys.argv[1:2])
     gc.set_threshold(1_000_000 if keeps_objects else 100_000)
     code = run(sys.argv[1:])
     gc.freeze()
