@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from aitool.documents import DocumentError, Node, read
+from aitool.documents import DocumentError, Node, free_documents, read
 from aitool.errors import AitoolError
 from aitool.files import shown
 from aitool.names import FUNCTION_NAMES, NamePool
@@ -57,18 +57,42 @@ def import_openapi(
     if source.parts[:1] in (("http:",), ("https:",)):
         help = "download the document, and give the path of the file"
         raise AitoolError("--from-openapi takes a file, not a URL", help=help)
-    api = _read_api(Path(os.path.abspath(source)))
-    chosen = _chosen(api, operations, tags)
     name = name or Path(os.path.abspath(folder)).name
-    info = {"title": name, "version": "v1"} | api.root["info"].mapping
-    description = description or _first_sentences(api) or str(info["title"] or name)
-    job = _Import(api, source, chosen, operations, server, info, name, description)
-    if not (operations or tags):
-        job.leave_out_broken_routes()
-    text, notes = job.run()
-    write_package(folder, name=name, description=description, files={"src/toolset.yaml": text})
-    notes += (f"left out {label}: {cause}" for label, cause in job.left_out.items())
-    return Imported([job.names[id(o)] for o in job.chosen], notes, job.left_out)
+
+    def draft_without(suspects: Collection[str]) -> tuple[ToolsetDraft, str, Imported]:
+        """Read the source anew, so that its memory is free while the draft is checked."""
+        api = _read_api(Path(os.path.abspath(source)))
+        chosen = _chosen(api, operations, tags)
+        info = {"title": name, "version": "v1"} | api.root["info"].mapping
+        about = description or _first_sentences(api) or str(info["title"] or name)
+        job = _Import(api, source, chosen, operations, server, info, name, about)
+        if not (operations or tags):
+            job.leave_out_broken_routes()
+        draft, notes = job.draft_without(suspects)
+        return draft, about, Imported([job.names[id(o)] for o in job.chosen], notes, job.left_out)
+
+    draft, about, result = draft_without(())
+    try:
+        text, repairs = repaired(draft, source)
+        suspects = None
+    except InvalidApi as error:
+        suspects = _invalid_ids(error)
+    if suspects is not None:
+        free_documents(len(draft.text))
+        draft, about, result = draft_without(suspects)
+        text, repairs = repaired(draft, source)
+    write_package(folder, name=name, description=about, files={"src/toolset.yaml": text})
+    result.notes += repairs
+    result.notes += (f"left out {label}: {cause}" for label, cause in result.left_out.items())
+    return result
+
+
+def _invalid_ids(error: InvalidApi) -> set[str]:
+    """Return the ids of the operations that cause `error`, or raise it if none has to."""
+    if _is_invalid(error.document, []):
+        raise error
+    culprits = _culprits(error.suspects, partial(_is_invalid, error.document))
+    return {operation.operation_id for operation in culprits}
 
 
 @dataclass
@@ -105,31 +129,21 @@ class _Import:
                 for operation in [o for o in self.chosen if o.route == route]:
                     self._leave_out(operation, error, error.cause)
 
-    def run(self) -> tuple[str, list[str]]:
-        try:
-            return self._toolset_of_loadable()
-        except InvalidApi as error:
-            if _is_invalid(error.document, []):
-                raise
-            culprits = _culprits(error.suspects, partial(_is_invalid, error.document))
-            ids = {operation.operation_id for operation in culprits}
-            del culprits  # They hold the whole draft.
-        for operation in [o for o in self.chosen if self.names[id(o)] in ids]:
-            try:
-                self._toolset([operation])
-            except InvalidApi as error:
-                self._leave_out(operation, error, error.cause)
-        return self._toolset(self.chosen)
-
-    def _toolset_of_loadable(self) -> tuple[str, list[str]]:
-        with suppress(DocumentError):
-            if self.chosen:
+    def draft_without(self, suspects: Collection[str]) -> tuple[ToolsetDraft, list[str]]:
+        """Leave out the operations that do not load, and the `suspects` that stay invalid."""
+        if not suspects:
+            with suppress(DocumentError):  # Usually all load, so nothing has to be searched.
                 check_complete(self.api, self.chosen)
-            return self._toolset(self.chosen)
+                return self._draft(self.chosen)
         for operation in _culprits(self.chosen, lambda some: bool(_load_error(self.api, some))):
             if error := _load_error(self.api, [operation]):
                 self._leave_out(operation, error, error.cause)
-        return self._toolset(self.chosen)
+        for operation in [o for o in self.chosen if self.names[id(o)] in suspects]:
+            try:
+                repaired(self._draft([operation])[0], self.source)
+            except InvalidApi as invalid:
+                self._leave_out(operation, invalid, invalid.cause)
+        return self._draft(self.chosen)
 
     def _leave_out(self, operation: Operation, error: AitoolError, cause: str) -> None:
         is_named = operation.name in self.named or operation.operation_id in self.named
@@ -137,11 +151,6 @@ class _Import:
             raise error
         self.chosen = [other for other in self.chosen if other is not operation]
         self.left_out[f"`{operation.name}` ({operation})"] = cause
-
-    def _toolset(self, operations: list[Operation]) -> tuple[str, list[str]]:
-        draft, notes = self._draft(operations)
-        text, repairs = repaired(draft, self.source)
-        return text, notes + repairs
 
     def _draft(self, operations: list[Operation]) -> tuple[ToolsetDraft, list[str]]:
         names = [self.names[id(operation)] for operation in operations]

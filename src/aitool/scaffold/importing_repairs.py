@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from aitool.documents import Node, Source, free_documents, parse
+from aitool.documents import KeyPath, Node, Source, free_documents, parse
 from aitool.documents.writing import block
 from aitool.errors import AitoolError
 from aitool.files import shown
 from aitool.lint import Finding, Severity, validate
 from aitool.project.openapi.api import Api, Operation
-from aitool.project.openapi.bundle import Data
+from aitool.project.openapi.bundle import Data, bundle
 from aitool.project.openapi.keywords import meant_item_type, meant_type
 from aitool.project.openapi.swagger import make_one_type
-from aitool.project.openapi.validator import document_faults, malformed_places
+from aitool.project.openapi.validator import document_faults, is_well_formed
 
 _REPAIRABLE = {
     *("unknown-key", "wrong-type", "invalid-value", "unknown-type"),
@@ -48,7 +48,7 @@ class ToolsetDraft(NamedTuple):
 
 
 def draft_of(toolset: Data) -> ToolsetDraft:
-    return ToolsetDraft(block(toolset), not malformed_places(toolset["schema"]))
+    return ToolsetDraft(block(toolset), is_well_formed(toolset["schema"]))
 
 
 class InvalidApi(AitoolError):
@@ -73,6 +73,7 @@ def repaired(draft: ToolsetDraft, source: Path) -> tuple[str, list[str]]:
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "toolset.yaml")
         for attempt in range(1, _ROUNDS + 1):
+            free_documents(len(text))
             path.write_text(text, encoding="utf-8", newline="")
             report = validate(path, fix=True, write=False)
             text = next((change.after for change in report.changes), text)
@@ -86,7 +87,6 @@ def repaired(draft: ToolsetDraft, source: Path) -> tuple[str, list[str]]:
                 break
             text = draft.text
             changes += made
-            free_documents(len(text))
     notes = ["applied the fixes of `aitool validate --fix`"] if is_fixed else []
     notes += changes[:_MOST_NOTES]
     if len(changes) > _MOST_NOTES:
@@ -112,22 +112,37 @@ def _next_draft(
     by_line = dict(_around(root["schema"], sorted(finding.line for finding in faults)))
     if not is_last and (made := list(_repair(by_line, faults))):
         return draft_of(root.value), made
-    document = root["schema"].value
-    places = [by_line.get(finding.line, root).path[1:3] for finding in faults]
-    places += (place[:2] for place in malformed_places(document))
-    routes = {place[1] for place in places if len(place) == 2 and place[0] == "paths"}
-    if ("paths",) in places or () in places:
-        routes.update(document["paths"])
-    # The validator is slow, so it gets only the routes that have a finding.
-    paths = {route: item for route, item in document["paths"].items() if route in routes}
-    for fault in document_faults(document | {"paths": paths}):
+    places = {by_line.get(finding.line, root).path[1:3] for finding in faults}
+    api = Api(root["schema"], draft.path.parent)
+    for fault, suspects in _validator_faults(api, places):
         errors = (f for f in faults if f.severity is Severity.ERROR and f.rule in _FATAL)
-        cause = next((error.message for error in errors), fault)
-        api = Api(root["schema"], draft.path.parent)
-        is_shared = any(place[:1] != ("paths",) for place in places)
-        suspects = [o for o in api.operations if is_shared or o.route in routes]
-        raise InvalidApi(source, cause, api, suspects)
+        raise InvalidApi(source, next((error.message for error in errors), fault), api, suspects)
     return ToolsetDraft(draft.text, True), []
+
+
+def _validator_faults(api: Api, places: set[KeyPath]) -> Iterator[tuple[str, list[Operation]]]:
+    """Yield each fault, with the operations that may have it.
+
+    The validator is slow, so it gets only what is malformed or holds the place of a finding.
+    """
+    document = api.root.value
+    paths = _doubtful_paths(document, places)
+    is_outside = any(place[:1] != ("paths",) for place in places)
+    if is_outside or not is_well_formed(document | {"paths": {}}):
+        yield from ((f, api.operations) for f in document_faults(document | {"paths": paths}))
+    elif paths:
+        suspects = [operation for operation in api.operations if operation.route in paths]
+        yield from ((fault, suspects) for fault in document_faults(bundle(api, suspects)))
+
+
+def _doubtful_paths(document: Data, places: set[KeyPath]) -> Data:
+    head = {key: document[key] for key in ("openapi", "info") if key in document}
+    return {
+        route: item
+        for route, item in document["paths"].items()
+        if not places.isdisjoint([(), ("paths",), ("paths", route)])
+        or not is_well_formed(head | {"paths": {route: item}})
+    }
 
 
 def _repair(by_line: dict[int, Node], faults: list[Finding]) -> Iterator[str]:

@@ -60,6 +60,11 @@ class Equality:
                 pairs += zip(a, b, strict=True)
             elif keyword in HOLDS_MAP and a.keys() == b.keys():
                 pairs += ((a[name], b[name]) for name in a)
-            elif a != b or (not isinstance(a, str) and value_key(a) != value_key(b)):
+            elif a != b or not _is_same_kind(a, b):
                 return None
         return pairs
+
+
+def _is_same_kind(a: Any, b: Any) -> bool:
+    """Whether values that Python finds equal are equal in JSON, where 1 is not true."""
+    return isinstance(a, str) or repr(a) == repr(b) or value_key(a) == value_key(b)

@@ -16,6 +16,7 @@ def run(scratch):
     redocly = [*without_network(), from_npm("redocly", "@redocly/cli"), "bundle", "--dereferenced"]
     inputs = {f"{n:,} operations": written(scratch, wide_api(n)) for n in (3, 1000)}
     if SHARED.is_dir():
+        inputs["DeepL"] = SHARED / "corpus/openapi/deepl.yaml"  # Its examples have formats.
         inputs["Twilio"] = SHARED / "corpus/openapi/large-twilio-api-v2010.yaml"
     for label, path in inputs.items():
         peer = Command([*redocly, "--ext", "json", path], env=QUIET_REDOCLY)

@@ -1,25 +1,28 @@
 """The last check on an imported OpenAPI document, by openapi-spec-validator."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 import jsonschema_rs
 
-from aitool.documents import KeyPath
 from aitool.schema.meta_schemas import openapi_meta_schema
 
 _LONGEST = 200
 
 
-def malformed_places(document: dict[str, Any]) -> list[KeyPath]:
-    """List where a document of OpenAPI 3 violates its meta-schema. Unlike the rest, it is quick."""
+def is_well_formed(document: dict[str, Any]) -> bool:
+    """Whether a document of OpenAPI 3 matches its meta-schema. Unlike the rest, this is quick."""
     version = str(document.get("openapi"))[:3]
-    meta_schema = openapi_meta_schema(version if version in ("3.1", "3.2") else "3.0")
     try:
-        errors = jsonschema_rs.validator_for(meta_schema, offline=True).iter_errors(document)
-        return [tuple(error.instance_path) for error in errors]
+        return _meta_validator(version if version in ("3.1", "3.2") else "3.0").is_valid(document)
     except ValueError:  # jsonschema-rs cannot read half of a surrogate pair.
-        return [()]
+        return False
+
+
+@cache
+def _meta_validator(version: str) -> jsonschema_rs.Validator:
+    return jsonschema_rs.validator_for(openapi_meta_schema(version), offline=True)
 
 
 def document_faults(document: dict[str, Any]) -> Iterator[str]:
