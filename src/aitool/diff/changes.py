@@ -8,7 +8,7 @@ from aitool.diff.report import LEVELS, ToolChange
 from aitool.files import shown
 from aitool.project.openapi.source_map import MethodPart, Origin, SourceMap
 from aitool.schema.compare import Comparer, Level
-from aitool.schema.remarks import ITEM
+from aitool.schema.remarks import field_name
 from aitool.schema.validate import compile_schema
 from aitool.schema.walk import Schema, with_definitions
 from aitool.secrets import masked
@@ -48,7 +48,7 @@ def find_changes(
                 place = source_map.find(origins[name], spot).key_place
                 path, line = shown(place.source.path), place.source.position(place.span.start)[0]
             part = spot.part if spot.part in ("argument", "result") else "method"
-            field = masked(_field(spot.fields))
+            field = masked(field_name(spot.fields))
             changes.append(ToolChange(level, name, part, field, kind, masked(message), path, line))
     return sorted(changes, key=lambda change: LEVELS.index(change.level))
 
@@ -80,7 +80,7 @@ def _of_arguments(old: MethodContract, new: MethodContract, comparer: Comparer) 
     def about(level: Level, kind: str, message: str, *path: str) -> _Found:
         known = (new.arguments.get(path[0]) or old.arguments.get(path[0])) if path else None
         noun = "setting" if known and known["role"] != "argument" else "argument"
-        subject = f"{noun} `{_field(path)}`" if path else "the method"
+        subject = f"{noun} `{field_name(path)}`" if path else "the method"
         return _Found(level, kind, f"{subject} {message}", MethodPart("argument", path, kind))
 
     for change in comparer.differences(old.input, new.input, is_result=False):
@@ -112,7 +112,7 @@ def _of_result(old: MethodContract, new: MethodContract, comparer: Comparer) -> 
         for level, kind, message, path in comparer.differences(
             old.output, new.output, is_result=True
         ):
-            subject = f"result field `{_field(path)}`" if path else "the result"
+            subject = f"result field `{field_name(path)}`" if path else "the result"
             yield _Found(level, kind, f"{subject} {message}", MethodPart("result", path, kind))
     elif old.output is not None:
         yield _Found(
@@ -127,10 +127,6 @@ def _allows(schema: Schema, value: object, method: MethodContract) -> bool:
         return compile_schema(with_definitions(schema, method.definitions)).is_valid(value)
     except ValueError:
         return False
-
-
-def _field(path: tuple[str, ...]) -> str:
-    return ".".join(path).replace(f".{ITEM}", ITEM)
 
 
 def _kind(aspect: str) -> str:

@@ -3,7 +3,7 @@
 import json
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from decimal import Decimal
 from functools import lru_cache
@@ -75,3 +75,13 @@ def map_decimals(value: Any, change: Callable[[str], Any]) -> Any:
     if isinstance(value, WrittenFloat):
         return change(value.digits)
     return change(str(value)) if isinstance(value, Decimal) and value.is_finite() else value
+
+
+def strings_in(value: Any) -> Iterator[str]:
+    """Yield the strings of a JSON value in order, without its keys."""
+    pending = [value]
+    while pending:
+        if isinstance(item := pending.pop(), str):
+            yield item
+        elif isinstance(item, dict | list):
+            pending += reversed(item.values() if isinstance(item, dict) else item)

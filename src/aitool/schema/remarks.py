@@ -16,6 +16,11 @@ ITEM = "[]"
 LEFT_OUT = "leaves the method out"
 
 
+def field_name(path: tuple[str, ...]) -> str:
+    """Write a path of fields as text, such as `filter.tags[]`."""
+    return ".".join(path).replace(f".{ITEM}", ITEM)
+
+
 class Remark(NamedTuple):
     effect: Effect
     problem: str
@@ -32,8 +37,7 @@ class Remark(NamedTuple):
 
     @property
     def field(self) -> str:
-        """The path as text, such as `filter.tags[]`."""
-        return ".".join(self.fields).replace(f".{ITEM}", ITEM)
+        return field_name(self.fields)
 
     @property
     def statement(self) -> str:

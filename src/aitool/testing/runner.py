@@ -1,7 +1,7 @@
 """Makes each case's call, and checks what comes back."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -17,6 +17,7 @@ from aitool.invoke.errors import CallFailed, FunctionError, StatusError
 from aitool.invoke.result import Result
 from aitool.invoke.targets import Local, Target
 from aitool.model import Method, Tool
+from aitool.net.json_codec import strings_in
 from aitool.project.cases.case import REFUSED, Case, filled
 from aitool.project.cases.matchers import MISSING, Comparison, Mismatch
 from aitool.project.cases.reading import file_problems
@@ -260,13 +261,4 @@ def error_fields(error: AitoolError) -> dict[str, Any]:
     if isinstance(error, FunctionError):
         said = body.get("errorMessage") if isinstance(body, dict) else response.text
         return {"type": error.error_type, "message": f"{error.error_type}: {said}", "body": body}
-    return {"status": response.status, "message": "\n".join(_texts(body)), "body": body}
-
-
-def _texts(value: Any) -> Iterator[str]:
-    pending = [value]
-    while pending:
-        if isinstance(item := pending.pop(), str):
-            yield item
-        elif isinstance(item, dict | list):
-            pending += reversed(item.values() if isinstance(item, dict) else item)
+    return {"status": response.status, "message": "\n".join(strings_in(body)), "body": body}
