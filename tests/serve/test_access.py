@@ -89,7 +89,10 @@ def test_behind_a_public_url(projects, scheme, port):
         (("--set", "hunter2"), "NAME=VALUE"),
     ],
 )
-def test_it_does_not_start_wrongly(cli, projects, options, words):
+def test_it_does_not_start_wrongly(cli, projects, monkeypatch, options, words):
+    # A server would run in this process, and the test would never end.
+    for server in ("gateway.Gateway.serve", "stdio.serve_stdio"):
+        monkeypatch.setattr(f"aitool.serve.{server}", lambda *_: pytest.fail("it started"))
     outcome = cli("serve", "--local", *options, cwd=projects[1])
     assert (outcome.code, outcome.out) == (2, "") and words in outcome.err
 
