@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 import aitool
-from support.large_apis import dense_api
+from support.large_apis import dense_api, wide_api
 from support.paths import write_tree
 from support.platforms import needs_links
 from support.scaffolds import edit, scaffold, snapshot
@@ -299,3 +299,22 @@ def test_a_broken_commit_is_named_with_its_line(cli, project):
     edit(project / "parts/pet.def", "[a", "{a")
     outcome = cli("diff", "HEAD", cwd=project)
     assert outcome.code == 2 and "at HEAD cannot be read: 工具 [1]/parts/pet.def:1:" in outcome.err
+
+
+def test_a_change_that_many_methods_share_is_one_line(cli, tmp_path):
+    document = wide_api(12)
+    for item in document["paths"].values():
+        item["post"]["requestBody"]["content"]["application/json"]["schema"] = PET
+    document["components"]["schemas"]["Pet"] = pet = {"properties": {"name": TEXT}}
+    write_tree(tmp_path, {"old.json": json.dumps(document, indent=1)})
+    pet["required"] = ["name"]
+    document["paths"] = dict(list(document["paths"].items())[:7])
+    write_tree(tmp_path, {"new.json": json.dumps(document, indent=1)})
+    lines = cli("diff", "old.json", "-C", "new.json").out.splitlines()
+    (shared,) = (line for line in lines if "argument `name`" in line)
+    assert shared.startswith("  - op0, op1, op2 and 4 more: argument `name` is now required")
+    assert sum("the method was removed" in line for line in lines) == 5
+    changes = cli("diff", "old.json", "-C", "new.json", "--format", "json").json["changes"]
+    assert (
+        sum(change["field"] == "name" and change["part"] == "argument" for change in changes) == 7
+    )

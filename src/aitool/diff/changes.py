@@ -1,6 +1,7 @@
 """Finds the changes between two lists of method contracts."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from typing import NamedTuple
 
 from aitool.diff.contract import MethodContract
@@ -30,6 +31,7 @@ def find_changes(
     before, after = ({contract.name: contract for contract in side} for side in (old, new))
     comparers: dict[tuple[int, int], Comparer] = {}
     source_map = SourceMap()
+    shown_once = cache(shown)
     changes = []
     for name in before | after:
         if name not in after:
@@ -46,7 +48,8 @@ def find_changes(
             path = line = None
             if name in after and name in origins:
                 place = source_map.find(origins[name], spot).key_place
-                path, line = shown(place.source.path), place.source.position(place.span.start)[0]
+                path = shown_once(place.source.path)
+                line = place.source.position(place.span.start)[0]
             part = spot.part if spot.part in ("argument", "result") else "method"
             field = masked(field_name(spot.fields))
             changes.append(ToolChange(level, name, part, field, kind, masked(message), path, line))

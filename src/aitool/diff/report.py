@@ -1,7 +1,7 @@
 """The changes between two versions of a tool, and their text, JSON and GitHub forms."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from aitool.annotations import annotation
@@ -56,7 +56,7 @@ class DiffReport:
         return f"Changes from {self.baseline}: {counts}."
 
     def to_json(self) -> dict[str, Any]:
-        changes = [asdict(change) for change in self.changes]
+        changes = [dict(vars(change)) for change in self.changes]
         return {"baseline": self.baseline, "changes": changes, "summary": self.counts}
 
     def to_github(self) -> str:

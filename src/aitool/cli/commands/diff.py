@@ -16,6 +16,7 @@ _HEADINGS = {
     "harmless": ("Harmless changes:", "green"),
     "description": ("Changed descriptions:", "cyan"),
 }
+_MOST_REPEATS = 3
 
 
 class DiffFormat(StrEnum):
@@ -52,9 +53,29 @@ def command(
         for level, (heading, style) in _HEADINGS.items():
             if changes := [change for change in report.changes if change.level == level]:
                 console.out(heading, style)
-                console.out("\n".join(map(change_line, changes)))
+                console.out(change_lines(changes))
         console.out(one_line(report.summary))
     raise Exit(1 if report.breaking else 0)
+
+
+def change_lines(changes: list["ToolChange"]) -> str:
+    """List the changes. One that many methods share, through a schema, gets a single line."""
+    from dataclasses import replace
+
+    from aitool.phrases import first_few
+
+    groups: dict[object, list[ToolChange]] = {}
+    for change in changes:
+        is_field = change.part != "method"
+        key = (change.message, change.path, change.line) if is_field else change
+        groups.setdefault(key, []).append(change)
+    lines: list[str] = []
+    for group in groups.values():
+        if len(group) > _MOST_REPEATS:
+            names = first_few([change.method for change in group], _MOST_REPEATS)
+            group = [replace(group[0], method=names)]
+        lines += map(change_line, group)
+    return "\n".join(lines)
 
 
 def change_line(change: "ToolChange") -> str:
