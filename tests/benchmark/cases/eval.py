@@ -72,6 +72,7 @@ def run(scratch):
         compare(f"eval, {CASES} cases, instant model", ours, peer, "promptfoo", runs=5)
         compare("`evaluate`, the same", from_python, peer, "promptfoo", runs=5)
         for count in (10 * CASES, 100 * CASES):
+            model.seen.clear()
             write_cases(project, [f"line {number}" for number in range(count)])
             compare(f"eval, {count:,} cases", ours, runs=1)
     finally:
