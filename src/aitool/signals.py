@@ -7,6 +7,9 @@ from contextlib import ExitStack, contextmanager
 
 _NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
 
+WAKE_SECONDS = 0.2
+"""The longest that the main thread waits at a time. Windows notices Ctrl-C only between waits."""
+
 
 @contextmanager
 def on_stop_signals(handle: Callable[[int], None]) -> Iterator[None]:

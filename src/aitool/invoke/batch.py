@@ -7,6 +7,7 @@ from typing import Any, Generic, Self, TypeVar
 
 from aitool.errors import ArgumentError, CallError
 from aitool.invoke.pace import stopped_error
+from aitool.signals import WAKE_SECONDS
 
 T = TypeVar("T")
 
@@ -14,8 +15,6 @@ _INPUT_ERRORS = (ArgumentError, CallError)
 _NO_INPUT = object()
 AHEAD_PER_WORKER = 32
 """How many outcomes may wait behind a slow call. This limits memory use."""
-_WAKE_SECONDS = 0.2
-"""On Windows, a wait without a timeout does not notice Ctrl-C."""
 
 
 class _Slot(Generic[T]):
@@ -96,10 +95,10 @@ class Batch(Generic[T]):
             if self._is_stopped and self._slots.empty():
                 return None
             try:
-                self._head = self._slots.get(timeout=_WAKE_SECONDS)
+                self._head = self._slots.get(timeout=WAKE_SECONDS)
             except Empty:
                 continue
-        while not self._head.busy.acquire(timeout=_WAKE_SECONDS):
+        while not self._head.busy.acquire(timeout=WAKE_SECONDS):
             pass
         self._head.busy.release()
         return self._head

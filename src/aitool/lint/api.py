@@ -22,6 +22,7 @@ from aitool.lint.privacy import is_code, privacy_of
 from aitool.lint.suppress import Ignores
 from aitool.project import Inputs, Project, discovery, open_project
 from aitool.project.parameters import check_given
+from aitool.signals import WAKE_SECONDS
 from aitool.spelling import suggest
 
 # Sample values of the right form, so that the text around them can be checked.
@@ -220,7 +221,10 @@ def _lint_all(starts: list[Path], options: Options, workers: int) -> list[Outcom
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else None)
     # Ctrl-C is for this process, which then ends the workers.
     with context.Pool(workers, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
-        return [first, *pool.map(lint, starts[1:])]
+        others = pool.map_async(lint, starts[1:])
+        while not others.ready():
+            others.wait(WAKE_SECONDS)
+        return [first, *others.get()]
 
 
 def _find_projects(folder: Path) -> tuple[list[Path], list[Path], list[OSError]]:

@@ -4,11 +4,12 @@ No httpx client is involved, so there are no cookies, no redirects and no log of
 """
 
 import inspect
+import sys
 import threading
 import time
 from collections import deque
 from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterator
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from contextvars import copy_context
 from typing import TYPE_CHECKING, Any, cast
 
@@ -17,6 +18,7 @@ import httpx
 from aitool.errors import AitoolError
 from aitool.net.flow import Flow, Step, T
 from aitool.net.transports import SocketTransport, TransportPool
+from aitool.signals import WAKE_SECONDS
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -147,13 +149,13 @@ class _BlockingSteps:
         if not isinstance(transport, httpx.BaseTransport):
             message = f"a blocking call cannot use the transport {type(transport).__name__}"
             raise AitoolError(message, help="use the async methods, or an httpx.BaseTransport")
-        self._response = response = transport.handle_request(request)
+        self._response = response = self._wait_for(lambda: transport.handle_request(request))
         response.request = request
         self._chunks = response.iter_bytes()
         return response
 
     def read(self, _: None) -> bytes | None:
-        if (chunk := next(self._chunks, None)) is None:
+        if (chunk := self._wait_for(lambda: next(self._chunks, None))) is None:
             self.close()
         return chunk
 
@@ -167,7 +169,7 @@ class _BlockingSteps:
         import asyncio
 
         # This thread may already run an event loop, as in a notebook.
-        return in_thread(lambda: asyncio.run(_awaited(value))).result()
+        return _result_of(in_thread(lambda: asyncio.run(_awaited(value))))
 
     offload = call
 
@@ -175,7 +177,7 @@ class _BlockingSteps:
         return in_thread(lambda: self._run(flow))
 
     def join(self, future: "Future[T]") -> T:
-        return future.result()
+        return _result_of(future)
 
     def close(self) -> None:
         if self._response:
@@ -183,6 +185,27 @@ class _BlockingSteps:
         if self._borrowed:
             self._pool.give_back(*self._borrowed)
         self._response = self._borrowed = None
+
+    def _wait_for(self, work: Callable[[], T]) -> T:
+        """Do network I/O. On Windows a thread does it, because Ctrl-C cannot interrupt it."""
+        if sys.platform != "win32" or threading.current_thread() is not threading.main_thread():
+            return work()
+        future = in_thread(work)
+        try:
+            return _result_of(future)
+        except KeyboardInterrupt:
+            # The thread may still use the connection, so no other request may get it.
+            if in_use := self._borrowed[1] if self._borrowed else self._response:
+                future.add_done_callback(lambda _: in_use.close())
+            self._response = self._borrowed = None
+            raise
+
+
+def _result_of(future: "Future[T]") -> T:
+    while not future.done():
+        with suppress(TimeoutError):
+            future.exception(WAKE_SECONDS)
+    return future.result()
 
 
 async def _awaited(value: Awaitable[T]) -> T:

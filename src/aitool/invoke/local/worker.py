@@ -12,6 +12,7 @@ from aitool.invoke.local.debugging import NO_TIMEOUT
 from aitool.invoke.local.environment import name_of
 from aitool.invoke.local.process import Process, describe_exit
 from aitool.invoke.local.stage import Stage
+from aitool.signals import WAKE_SECONDS
 
 MAX_RESPONSE_BYTES = 64 * 1024**2
 _DEFAULT_TIMEOUT = 60
@@ -38,7 +39,7 @@ class DeadlineSocket(socket.socket):
 
     def recv_into(self, *args: Any, **kwargs: Any) -> int:
         while (left := self.deadline - time.monotonic()) > 0:
-            self.settimeout(min(left, 0.25))  # Windows notices Ctrl-C only between waits.
+            self.settimeout(min(left, WAKE_SECONDS))
             try:
                 return super().recv_into(*args, **kwargs)
             except TimeoutError:

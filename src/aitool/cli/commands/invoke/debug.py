@@ -10,6 +10,7 @@ from queue import Empty, SimpleQueue
 from typing import TypeVar
 
 from aitool.cli import console
+from aitool.signals import WAKE_SECONDS
 
 T = TypeVar("T")
 
@@ -39,8 +40,8 @@ class DebugTerminal:
 
         threading.Thread(target=make_call, daemon=True).start()
         while not outcome.done():
-            with suppress(Empty):  # Windows notices Ctrl-C only between waits.
-                if question := self._questions.get(timeout=0.25):
+            with suppress(Empty):
+                if question := self._questions.get(timeout=WAKE_SECONDS):
                     self._answer(*question)
         return outcome.result()
 
