@@ -38,7 +38,7 @@ async function load(name) {
     // Node.js does not say where an ES module's syntax is wrong, unless asked to check it.
     if (error instanceof SyntaxError && error.stack.startsWith('SyntaxError')) {
       const checked = require('child_process').spawnSync(process.execPath, ['--check', file]);
-      error.stack = String(checked.stderr).split('\n\nSyntaxError')[0] || error.stack;
+      error.stack = String(checked.stderr).split(/(?:\r?\n){2}SyntaxError/)[0] || error.stack;
     }
     throw error;
   });
@@ -80,7 +80,7 @@ function describe(error) {
   return {
     errorMessage: String(error?.message ?? error),
     errorType: String(error?.name ?? 'Error'),
-    stackTrace: stack.split('\n').filter((line) => line && isOwn(line)),
+    stackTrace: stack.split(/\r?\n/).filter((line) => line && isOwn(line)),
   };
 }
 
