@@ -36,7 +36,8 @@ def no_real_accounts(monkeypatch, tmp_path_factory):
     for name in ("HOME", "USERPROFILE", "serverless_devs_config_home"):
         monkeypatch.setenv(name, home)
     for name, part in (("APPDATA", "Roaming"), ("LOCAL_APPDATA", "Local")):
-        monkeypatch.setenv(f"WIN_PD_OVERRIDE_{name}", os.path.join(home, "AppData", part))
+        for variable in (name.replace("_", ""), f"WIN_PD_OVERRIDE_{name}"):
+            monkeypatch.setenv(variable, os.path.join(home, "AppData", part))
     for name in ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"):
         monkeypatch.delenv(name, raising=False)
 

@@ -11,10 +11,10 @@ from aitool.build.workspace import reserved
 from aitool.documents import read
 from aitool.project.ignore import shipped_files
 from support.paths import needs_git, needs_node, write_tree
+from support.platforms import needs_full_disk, needs_links
 from support.scaffolds import (
     KINDS,
     edit,
-    needs_posix,
     run_on_full_disk,
     run_until_killed,
     scaffold,
@@ -210,7 +210,7 @@ def test_paths_that_leave_the_project_still_lead_there(cli, tmp_path):
     assert built["vars"] == {"text": "${file('../../../note.txt')}", "missing": "../none"}
 
 
-@needs_posix
+@needs_links
 def test_links_and_modes_survive_and_nothing_is_written_through_a_link(cli, tmp_path):
     folder = scaffold(cli, tmp_path / "demo")
     source = folder / "src"
@@ -242,7 +242,7 @@ def test_does_not_replace_a_build_that_is_in_use(cli, tmp_path):
     assert cli("build", cwd=folder).code == 0
 
 
-@needs_posix
+@needs_full_disk
 @pytest.mark.parametrize("options", [(), ("--registry",)])
 def test_a_full_disk_keeps_the_last_build(cli, tmp_path, options):
     folder = scaffold(cli, tmp_path / "demo")
@@ -254,7 +254,6 @@ def test_a_full_disk_keeps_the_last_build(cli, tmp_path, options):
     assert snapshot(folder, without=()) == before
 
 
-@needs_posix
 @pytest.mark.slow
 def test_a_kill_leaves_a_whole_build_or_none(cli, tmp_path):
     folder = scaffold(cli, tmp_path / "demo")

@@ -1,17 +1,18 @@
 import json
-import os
 import shutil
 import signal
 import subprocess
 import sys
 
+import psutil
 import pytest
 
 import aitool
 from support.paths import write_tree
 from support.platforms import is_private
-from support.scaffolds import edit, needs_posix, scaffold, snapshot, text_of
+from support.scaffolds import edit, scaffold, snapshot, text_of
 from support.stand_in_fc3 import put_on_path
+from support.stopping import INTERRUPTIBLE, posix_signal, send
 
 ENVIRONMENTS = """\
 environments:
@@ -215,17 +216,16 @@ def test_says_how_to_install_s(cli, demo, monkeypatch):
     assert outcome.code == 2 and "npm install -g @serverless-devs/s" in outcome.err
 
 
-@needs_posix
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_stopping_aitool_stops_s(demo, real_s, monkeypatch, number):
-    put_on_path(monkeypatch, "s", "echo $$; exec sleep 60")
+@pytest.mark.parametrize("name", ["SIGINT", posix_signal("SIGTERM")])
+def test_stopping_aitool_stops_s(demo, real_s, monkeypatch, name):
+    code = "import os, time; print(os.getpid(), flush=True); time.sleep(60)"
+    put_on_path(monkeypatch, "s", "echo $$; exec sleep 60", f'"{sys.executable}" -c "{code}"')
     command = [sys.executable, "-m", "aitool", "deploy", "--param", "prefix=x"]
-    with subprocess.Popen(command, cwd=demo, stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(command, cwd=demo, stdout=subprocess.PIPE, **INTERRUPTIBLE) as process:
         s = int(process.stdout.readline())
-        process.send_signal(number)
-        assert process.wait(30) == 128 + number
-    with pytest.raises(ProcessLookupError):
-        os.kill(s, 0)
+        send(process, name)
+        assert process.wait(30) == 128 + getattr(signal, name)
+    assert not psutil.pid_exists(s)
     assert where(demo)[0] == "demo-echo"
 
 

@@ -24,10 +24,10 @@ from support.fake_account import MAIN
 from support.fake_runtime import FakeRuntime, role_headers
 from support.paths import write_tree
 from support.platforms import is_private
-from support.scaffolds import edit, needs_posix, scaffold, skip_without_registry, snapshot
+from support.scaffolds import edit, scaffold, skip_without_registry, snapshot
 from support.serving import write_api
 
-pytestmark = [needs_posix, pytest.mark.slow]
+pytestmark = pytest.mark.slow
 ROLE = f"acs:ram::{MAIN}:role/tools"
 WITH_ROLE = ("--gateway", "--role", ROLE)
 API_SECRET = "sk-${x}-<%=1+1%>-4f9a7c"

@@ -12,9 +12,10 @@ import pytest
 import aitool
 from support.fake_account import ACCOUNTS
 from support.paths import write_tree
-from support.scaffolds import edit, needs_posix, snapshot, text_of
+from support.platforms import needs_pty
+from support.scaffolds import edit, snapshot, text_of
 
-pytestmark = [needs_posix, pytest.mark.slow]
+pytestmark = pytest.mark.slow
 LOGS = {"project": "audit", "logstore": "calls"}
 
 
@@ -78,6 +79,7 @@ def test_in_ci_a_change_is_deployed_or_fails(cli, demo, fc3, cloud, monkeypatch)
     assert cli("info", "--check", cwd=demo).code == 0
 
 
+@needs_pty
 def test_in_a_terminal_a_change_and_a_removal_are_confirmed(cli, demo, fc3, cloud, monkeypatch):
     monkeypatch.setenv("PIN", "hush-old")
     add_props(demo, """environmentVariables: {PIN: "${env('PIN')}"}""")

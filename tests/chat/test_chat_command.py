@@ -1,5 +1,4 @@
 import json
-import signal
 import subprocess
 import sys
 
@@ -8,6 +7,7 @@ import pytest
 from support.fake_dashscope import KEY, PNG, Raw, Say, refusal, text_event
 from support.local_projects import eventually, is_gone
 from support.paths import write_tree
+from support.stopping import INTERRUPTIBLE, send
 
 
 def last(seen):
@@ -204,7 +204,6 @@ def test_a_closed_pipe_is_quiet(service, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
 def test_ctrl_c_during_a_call_leaves_a_conversation_that_goes_on(service, cli, school, tmp_path):
     mark, saved = tmp_path / "pid", tmp_path / "c.json"
     code = (
@@ -215,10 +214,10 @@ def test_ctrl_c_during_a_call_leaves_a_conversation_that_goes_on(service, cli, s
     service.say(Say(calls=[("echo", {"text": "a"}), ("query_scores", {"name": "b"})]))
     command = [sys.executable, "-m", "aitool", "chat", "go", "--local", "-y", "--save", saved]
     with subprocess.Popen(
-        command, cwd=school, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE
+        command, cwd=school, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, **INTERRUPTIBLE
     ) as p:
         pid = int(eventually(lambda: mark.exists() and mark.read_text("utf-8")))
-        p.send_signal(signal.SIGINT)
+        send(p, "SIGINT")
         assert b"Traceback" not in p.stderr.read() and p.wait() == 130
     eventually(lambda: is_gone(pid))
     assert cli("chat", "And?", "--resume", saved).code == 0

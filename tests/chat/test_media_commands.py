@@ -8,6 +8,7 @@ from subprocess import PIPE
 import pytest
 
 from support.fake_dashscope import PNG, pauses, refusal, vector_of  # noqa: F401
+from support.stopping import INTERRUPTIBLE, posix_signal, send
 
 OLDER = ("-m", "wan2.2-t2i-flash")
 
@@ -84,8 +85,9 @@ def test_embed_prints_what_was_paid_for_after_a_failure(service, cli, options):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-@pytest.mark.parametrize(("name", "options"), [("SIGINT", ("--json",)), ("SIGTERM", ())])
+@pytest.mark.parametrize(
+    ("name", "options"), [("SIGINT", ("--json",)), posix_signal("SIGTERM", ())]
+)
 def test_embed_prints_what_was_paid_for_after_a_signal(service, name, options):
     together, signalled = threading.Barrier(5, timeout=60), threading.Event()
 
@@ -97,17 +99,16 @@ def test_embed_prints_what_was_paid_for_after_a_signal(service, name, options):
         return None
 
     service.before = hold
-    # A shell starts background jobs with SIGINT ignored.
-    start = "import signal; signal.signal(2, signal.default_int_handler)\n"
-    start += "from aitool.cli.main import main; main()"
-    command = [sys.executable, "-c", start, "embed", *TEXTS, *options]
-    with subprocess.Popen(command, stdout=PIPE, stderr=PIPE, encoding="utf-8") as process:
+    command = [sys.executable, "-m", "aitool", "embed", *TEXTS, *options]
+    pipes = {"stdout": PIPE, "stderr": PIPE, "encoding": "utf-8"}
+    with subprocess.Popen(command, **pipes, **INTERRUPTIBLE) as process:
         together.wait()
         assert "waiting" in process.stderr.readline()
-        process.send_signal(number := getattr(signal, name))
+        send(process, name)
         assert "stopping" in process.stderr.readline()
         signalled.set()
         out, _ = process.communicate(timeout=60)
+    number = getattr(signal, name)
     assert (process.returncode, printed(out, options)) == (128 + number, TEXTS[20:])
 
 

@@ -11,6 +11,7 @@ import typer
 
 from aitool.cli.help_topics import COMMAND_GROUPS
 from aitool.cli.main import COMMANDS, build_app
+from support.platforms import needs_pty
 
 ROOT = typer.main.get_command(build_app([]))
 LEAVES = {
@@ -38,7 +39,7 @@ def test_a_page_has_every_option_and_examples_that_parse(cli, name):
         assert LEAVES[name].make_context(name, words).params
 
 
-@pytest.mark.skipif(os.name == "nt", reason="needs a pseudo-terminal")
+@needs_pty
 def test_a_terminal_gets_panels():
     reader, writer = os.openpty()
     env = {k: v for k, v in os.environ.items() if k != "NO_COLOR"} | {"TERM": "xterm"}

@@ -1,6 +1,5 @@
 import itertools
 import json
-import signal
 import subprocess
 import sys
 import threading
@@ -10,6 +9,7 @@ import pytest
 
 import aitool
 from support.fake_fc import DROP
+from support.stopping import INTERRUPTIBLE, send
 
 
 def records(text):
@@ -23,7 +23,7 @@ def lines(count):
 @pytest.fixture
 def batch_process(greet, fc, tmp_path):
     command = [sys.executable, "-m", "aitool", "invoke", "greet", "--endpoint", fc.url]
-    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE) | INTERRUPTIBLE
     command += ["--batch", "-", "--concurrency", "2"]
     with subprocess.Popen(command, cwd=tmp_path, text=True, bufsize=1, **pipes) as process:
         yield process
@@ -97,7 +97,6 @@ def test_lines_can_be_queued_or_only_shown(greet, fc):
     assert len({r["task"]["id"] for r in queued}) == 3
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
 @pytest.mark.slow
 def test_results_come_as_lines_do_and_ctrl_c_accounts_for_each(batch_process, fc):
     both = threading.Barrier(3, timeout=60)
@@ -113,7 +112,7 @@ def test_results_come_as_lines_do_and_ctrl_c_accounts_for_each(batch_process, fc
     assert json.loads(batch_process.stdout.readline())["ok"]
     batch_process.stdin.write('{"text": "hang"}\n{"text": "a"}\n{"text": "hang"}\n' + lines(5))
     both.wait()
-    batch_process.send_signal(signal.SIGINT)
+    send(batch_process, "SIGINT")
     assert batch_process.wait(60) == 130
     rest = records(batch_process.stdout.read())
     assert [(r["line"], r["ok"]) for r in rest] == [(2, False), (3, True), (4, False)]

@@ -1,7 +1,6 @@
 """Batches that are killed, throttled or out of disk space. Signals and limits are real."""
 
 import json
-import os
 import random
 import signal
 import subprocess
@@ -17,7 +16,8 @@ import pytest
 import aitool
 from aitool.invoke.pace import requested_pause
 from support.fake_fc import refusal
-from support.scaffolds import needs_posix
+from support.platforms import IS_WINDOWS, needs_full_disk
+from support.stopping import INTERRUPTIBLE, posix_signal, send
 
 pytestmark = pytest.mark.slow
 TO_FILE = ("--batch", "in.jsonl", "-o", "out.jsonl")
@@ -63,7 +63,7 @@ def start(greet, fc, tmp_path):
         limit = f"import resource as r; r.setrlimit(r.RLIMIT_FSIZE, ({room}, {room}));"
         code = f"{limit if room else ''}from aitool.cli.main import main; main()"
         command = [sys.executable, "-B", "-c", code, "invoke", "greet", "--endpoint", fc.url]
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | INTERRUPTIBLE | options
         started.append(subprocess.Popen([*command, *words], cwd=tmp_path, text=True, **pipes))
         return started[-1]
 
@@ -73,7 +73,7 @@ def start(greet, fc, tmp_path):
             process.kill()
 
 
-@pytest.mark.parametrize("name", [*(["SIGTERM", "SIGHUP"] if os.name != "nt" else []), "SIGKILL"])
+@pytest.mark.parametrize("name", ["SIGINT", *map(posix_signal, ("SIGTERM", "SIGHUP")), "SIGKILL"])
 def test_a_kill_behind_a_slow_line_loses_no_reply(serve, start, greet, fc, saved, name):
     reached = threading.Barrier(3, timeout=60)
 
@@ -87,13 +87,10 @@ def test_a_kill_behind_a_slow_line_loses_no_reply(serve, start, greet, fc, saved
     process = start(*TO_FILE, "--concurrency", "2")
     reached.wait()
     assert "another batch is writing" in greet(*TO_FILE, "--resume").err
-    if name == "SIGKILL":
-        process.kill()
-    else:
-        process.send_signal(number := getattr(signal, name))
+    send(process, name)
     process.communicate(timeout=60)
     if name != "SIGKILL":
-        assert process.returncode == 128 + number
+        assert process.returncode == 128 + getattr(signal, name)
         assert [r["line"] for r in saved()] == list(range(1, 41))
     assert "add --resume" in greet(*TO_FILE).err
     for _ in range(2):
@@ -108,15 +105,15 @@ def test_a_kill_behind_a_slow_line_loses_no_reply(serve, start, greet, fc, saved
     assert all(r["result"]["text"] == str(r["line"]) for r in saved() if r["ok"])
 
 
-@needs_posix
 def test_kills_at_any_moment_repeat_no_call(serve, start, greet, saved):
-    kills = dict(zip(range(30, 400, 90), [9, 15, 9, 2, 9], strict=True))
+    names = ["SIGKILL", "SIGINT" if IS_WINDOWS else "SIGTERM", "SIGKILL", "SIGINT", "SIGKILL"]
+    kills = dict(zip(range(30, 400, 90), names, strict=True))
     pick = random.Random(1)
 
     def special(number):
         time.sleep(pick.random() / 300)
         if number in kills:
-            process.send_signal(kills[number])
+            send(process, kills[number])
 
     runs = serve(450, special)
     for _ in kills:
@@ -129,12 +126,11 @@ def test_kills_at_any_moment_repeat_no_call(serve, start, greet, saved):
     assert sum(not r["ok"] for r in saved()) <= 3 * 8
 
 
-@needs_posix
 def test_a_line_that_was_only_throttled_runs_after_a_resume(serve, start, greet, fc, saved):
     def throttle(_):
         while len(fc.received) < 2:
             time.sleep(0.01)
-        process.terminate()
+        send(process, "SIGINT")
         return refusal(429, "ResourceThrottled", "wait", {"retry-after": "60"})
 
     runs = serve(30)
@@ -147,7 +143,7 @@ def test_a_line_that_was_only_throttled_runs_after_a_resume(serve, start, greet,
 
 @pytest.mark.parametrize("is_finished", [False, True])
 def test_a_changed_input_is_refused(serve, start, greet, saved, tmp_path, is_finished):
-    runs = serve(20, lambda n: process.kill() if n == 5 and not is_finished else None)
+    runs = serve(20, lambda n: send(process, "SIGKILL") if n == 5 and not is_finished else None)
     process = start(*TO_FILE, "--concurrency", "1")
     process.communicate(timeout=60)
     before = runs(), saved()
@@ -192,7 +188,7 @@ def test_the_forms_of_retry_after(value, seconds):
     assert requested_pause(aitool.Result(429, headers, b"")) == seconds
 
 
-@needs_posix
+@needs_full_disk
 @pytest.mark.parametrize("room", [130, 3000])
 def test_a_full_disk_loses_no_reply_of_a_batch(serve, start, greet, saved, room):
     runs = serve(100)
@@ -205,7 +201,7 @@ def test_a_full_disk_loses_no_reply_of_a_batch(serve, start, greet, saved, room)
     assert (runs(), len(saved())) == (Counter(range(1, 101)), 100)
 
 
-@needs_posix
+@needs_full_disk
 @pytest.mark.parametrize("unbuffered", ["", "1"])
 @pytest.mark.parametrize("words", [(), ("--json",), ("-o", "reply"), ("--batch", "in.jsonl")])
 def test_a_full_disk_loses_no_reply(serve, start, tmp_path, monkeypatch, words, unbuffered):

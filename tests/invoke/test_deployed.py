@@ -1,5 +1,4 @@
 import json
-import signal
 import subprocess
 import sys
 import threading
@@ -9,6 +8,7 @@ import pytest
 
 import aitool
 from support.fake_fc import DROP, KEY_ID, SECRET, STS_ID, STS_SECRET, STS_TOKEN, refusal
+from support.stopping import INTERRUPTIBLE, send
 
 GREETING = {"mode": "plain", "text": "a"}
 
@@ -114,14 +114,14 @@ def test_a_timeout_is_not_repeated(greet, fc):
     assert (outcome.code, fc.functions["demo-greet"].runs) == (1, 0)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
 def test_ctrl_c_ends_the_wait_and_repeats_nothing(greet, fc, tmp_path):
     arrived = threading.Event()
     fc.faults.append(lambda request: arrived.set() or fc.hang(request))
     command = [sys.executable, "-m", "aitool", "invoke", "greet", "text=a", "--endpoint", fc.url]
-    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
+    options = {"stderr": subprocess.PIPE, "text": True} | INTERRUPTIBLE
+    with subprocess.Popen(command, cwd=tmp_path, **options) as process:
         assert arrived.wait(60)
-        process.send_signal(signal.SIGINT)
+        send(process, "SIGINT")
         said = process.communicate(timeout=60)[1]
     assert (process.returncode, len(fc.received)) == (130, 1)
     assert said.strip() == "interrupted; the call may have run, and was not repeated"

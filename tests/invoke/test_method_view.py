@@ -1,6 +1,7 @@
 """`list METHOD`, `invoke METHOD --help`, and text and files as arguments."""
 
 import json
+import re
 import shlex
 import subprocess
 
@@ -12,7 +13,7 @@ from aitool.documents import read
 from aitool.invoke.arguments.example import example_call
 from support.local_projects import PYTHON, write_project
 from support.paths import SHARED, needs_shared, write_tree
-from support.scaffolds import needs_posix
+from support.platforms import IS_WINDOWS, needs_sh
 
 SHOP = r"""
 name: shop
@@ -87,7 +88,7 @@ def test_one_method_is_shown_in_full(cli, shop):
     assert "hunter2" not in outcome.out + cli("list", "order", "--json").out
 
 
-@needs_posix
+@needs_sh
 def test_the_example_passes_through_a_shell_and_the_check(cli, shop):
     view = cli("list", "order", "--json").json
     example = view.pop("example")
@@ -99,7 +100,14 @@ def test_the_example_passes_through_a_shell_and_the_check(cli, shop):
     assert "it's $HOME `x` 你好" in outcome.out
 
 
-@needs_posix
+def split_command(command):
+    """On Windows the command is written for PowerShell, where a quote is doubled."""
+    if not IS_WINDOWS:
+        return shlex.split(command)
+    words = re.findall(r"'((?:[^']|'')*)'|(\S+)", command)
+    return [bare or quoted.replace("''", "'") for quoted, bare in words]
+
+
 @pytest.mark.parametrize(
     "value", ["@someone", "", "a\nb\x1b", "[x]", "007", ["a,b"], ["[1]"], [], [[1]], {"a": 1}, True]
 )
@@ -108,7 +116,7 @@ def test_awkward_names_and_values_arrive(cli, greet, spec1, name, value):
     field = {"name": name, "required": True, "input_schema": {"const": value}}
     spec1(f"  - {json.dumps(field)}\n")
     example = cli("list", "greet", "--json").json["example"]
-    words = shlex.split(example["command"])[3:-1]
+    words = split_command(example["command"])[3:-1]
     assert greet(*words).json[name] == value
 
 

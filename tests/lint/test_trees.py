@@ -8,6 +8,7 @@ from aitool.errors import ProjectError
 from aitool.lint import api, validate
 from support.linting import PUBLISH, SPEC_2, planted
 from support.paths import write_tree
+from support.platforms import not_on_windows
 
 OTHER = ("z/src/s.yaml", "invalid-value")
 
@@ -40,7 +41,7 @@ def test_a_parameter_that_does_not_fit_one(tree):
     assert rules(params={"wait": "long"}) == [("a/publish.yaml", "wrong-type"), OTHER]
 
 
-@pytest.mark.skipif(os.name == "nt", reason="no named pipes")
+@not_on_windows("has no named pipes among its files")
 def test_a_named_pipe_is_not_waited_for(tree):
     (tree / "a/src/code/toolset.yaml").unlink()
     for name in ("toolset.yaml", "requirements.txt"):

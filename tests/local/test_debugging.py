@@ -2,7 +2,6 @@
 
 import json
 import os
-import signal
 import socket
 import subprocess
 import sys
@@ -15,7 +14,7 @@ from support.debug_clients import read_with_debugpy, read_with_inspector
 from support.local_projects import NODE, PYTHON, eventually, is_gone, web, write_project
 from support.paths import needs_node
 from support.platforms import IS_WINE
-from support.scaffolds import needs_posix
+from support.stopping import INTERRUPTIBLE, send
 
 pytestmark = pytest.mark.slow
 HANDLER = """\
@@ -45,7 +44,7 @@ def start(tmp_path):
 
     def run(folder, *words):
         command = [sys.executable, "-m", "aitool", "invoke", *map(str, words), "--local"]
-        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE) | INTERRUPTIBLE
         started.append(process := subprocess.Popen(command, cwd=folder, encoding="utf-8", **pipes))
         seen = ""
         while "waiting for" not in seen and "-> " not in seen:
@@ -93,12 +92,11 @@ def test_pdb_works_while_the_code_is_still_loading(cli, tmp_path, props):
     assert "went on" not in outcome.err
 
 
-@needs_posix
 @pytest.mark.parametrize("editor", [False, True])
 def test_ctrl_c_leaves_no_process(start, paused, editor):
     options = ("--debug-port", free_port()) if editor else ("--debug",)
     process, children = start(paused, "f", *options)
-    process.send_signal(signal.SIGINT)
+    send(process, "SIGINT")
     assert process.wait(30) == 130
     assert children
     eventually(lambda: all(is_gone(child.pid) for child in children))

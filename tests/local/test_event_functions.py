@@ -8,6 +8,7 @@ import pytest
 from aitool.errors import AitoolError
 from support.local_projects import NODE, PYTHON
 from support.paths import needs_node
+from support.platforms import needs_links
 
 ECHO = "def handler(event, context):\n    return event\n"
 
@@ -212,7 +213,7 @@ def test_code_as_one_file_as_a_zip_and_with_the_handler_in_a_folder(run):
     assert zipped.invoke(b"3").text == "3"
 
 
-@pytest.mark.skipif(os.name == "nt", reason="links need a privilege")
+@needs_links
 def test_links_are_followed_but_not_in_circles(run):
     code = "from lib import value\nhandler = lambda e, c: value.V"
     running = run(PYTHON, {"f/index.py": code, "elsewhere/value.py": "V = 'linked'"})

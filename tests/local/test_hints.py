@@ -8,8 +8,8 @@ import pytest
 
 import aitool
 from support.local_projects import NODE, PYTHON, web, write_project
-from support.paths import needs_node, write_tree
-from support.scaffolds import needs_posix
+from support.paths import needs_node
+from support.stand_in_fc3 import put_on_path
 
 pytestmark = pytest.mark.slow
 OWN = f"{sys.version_info.major}.{sys.version_info.minor}"
@@ -108,12 +108,11 @@ def test_without_a_log_the_error_has_the_hint(tmp_path):
 
 
 @needs_node
-@needs_posix
 def test_a_long_install_reports_progress_and_then_clears_it(tmp_path, monkeypatch):
     monkeypatch.setenv("AITOOL_CACHE_DIR", str(tmp_path / "cache"))
-    npm = "#!/bin/sh\necho 'fetching http://me:hunter2@127.0.0.1/a'\nsleep 2\n"
-    (write_tree(tmp_path, {"bin/npm": npm}) / "bin/npm").chmod(0o755)
-    monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=":")
+    code = "import time; print('fetching http://me:hunter2@127.0.0.1/a'); time.sleep(2)"
+    npm = f'"{sys.executable}" -u -c "{code}"'
+    put_on_path(monkeypatch, "npm", npm, npm)
     files = {
         "f/index.js": "exports.handler = async () => 1",
         "f/package.json": json.dumps({"dependencies": {"a": "1"}}),

@@ -17,11 +17,15 @@ import pytest
 from aitool.installation import TEMPLATES
 from aitool.project.installer import PIP_TO_UV, pip_config, plugin_variables
 from support.paths import needs_node, write_tree
-from support.scaffolds import edit, needs_posix, scaffold
+from support.platforms import IS_WINDOWS, needs_sh
+from support.scaffolds import edit, scaffold
 from support.wheels import wheel
 
-pytestmark = [pytest.mark.slow, needs_posix]
+pytestmark = pytest.mark.slow
 LOGIN = "mirroruser:s3cretword"
+SETTINGS = "AppData/Roaming" if IS_WINDOWS else ".config"
+PIP_CONF, LEGACY_PIP = ("pip.ini", "pip") if IS_WINDOWS else ("pip.conf", ".pip")
+USER_PIP = f"{SETTINGS}/pip"
 
 
 class Index(SimpleHTTPRequestHandler):
@@ -40,7 +44,8 @@ def mirror(tmp_path, monkeypatch):
     for name in list(os.environ):
         if name.startswith(("PIP_", "UV_")):
             monkeypatch.delenv(name)
-    monkeypatch.setenv("XDG_CONFIG_DIRS", str(tmp_path / "system"))
+    for name in ("XDG_CONFIG_DIRS", "WIN_PD_OVERRIDE_COMMON_APPDATA"):
+        monkeypatch.setenv(name, str(tmp_path / "system"))
     monkeypatch.setenv("AITOOL_CACHE_DIR", str(tmp_path / "cache"))
     for name, version in (("old", "1"), ("new", "2")):
         files = {"sample.py": f"NAME = '{name}'"}
@@ -77,13 +82,13 @@ def install(request, cli, tmp_path):
     return run
 
 
-def pip_conf(text, place=".config/pip/pip.conf"):
-    write_tree(Path.home(), {place: text})
+def pip_conf(text, folder=USER_PIP):
+    write_tree(Path.home() / folder, {PIP_CONF: text})
 
 
 def test_the_mirror_in_pip_conf(mirror, install):
     text = f"[global]\nindex-url = {mirror}/new\n[install]\nindex_url = {mirror}/old\n"
-    pip_conf(f"{text}trusted-host = 127.0.0.1\ntimeout = 6.5", ".pip/pip.conf")
+    pip_conf(f"{text}trusted-host = 127.0.0.1\ntimeout = 6.5", LEGACY_PIP)
     assert install() == "old"
 
 
@@ -111,7 +116,9 @@ def test_a_setting_for_uv_wins(mirror, install, monkeypatch, tmp_path, place):
     if place == "variable":
         monkeypatch.setenv("UV_INDEX_URL", own)
     elif place == "user":
-        write_tree(Path.home(), {".config/uv/uv.toml": f'[[index]]\nurl = "{own}"\ndefault = true'})
+        write_tree(
+            Path.home() / SETTINGS, {"uv/uv.toml": f'[[index]]\nurl = "{own}"\ndefault = true'}
+        )
     elif place == "project":
         write_tree(tmp_path / "demo", {"uv.toml": f'index-url = "{own}"'})
     assert install(f"-i {own}\nsample" if place == "requirements" else "sample") == "old"
@@ -125,6 +132,7 @@ def test_an_error_shows_no_credentials(mirror, install):
 
 
 @needs_node
+@needs_sh
 def test_without_uv_the_plugin_gets_it_from_the_mirror(mirror, cli, tmp_path):
     own = plugin_variables()
     launcher = f"#!python\nimport os, sys\nos.execv({own['AITOOL_UV']!r}, sys.argv)"
@@ -148,10 +156,10 @@ def test_the_plugin_has_the_same_table():
 
 @pytest.mark.parametrize("chosen", [None, "chosen.conf", "missing.conf", os.devnull])
 def test_settings_are_read_as_pip_reads_them(mirror, tmp_path, monkeypatch, chosen):
-    places = ["~/.pip", "~/.config/pip", tmp_path / "system/pip"]
+    places = [f"~/{LEGACY_PIP}", f"~/{USER_PIP}", tmp_path / "system/pip"]
     for n, place in enumerate(places):
         text = f"[global]\nIndex_URL = {n}%41\nkey-{n}: a # b\n; c\n[install]\n--x =\n  a\n  {n}\n"
-        write_tree(Path(place).expanduser(), {"pip.conf": text.replace("\n", "\r\n")})
+        write_tree(Path(place).expanduser(), {PIP_CONF: text.replace("\n", "\r\n")})
     write_tree(tmp_path, {"chosen.conf": "[global]\nindex-url = chosen"})
     if chosen:
         monkeypatch.setenv("PIP_CONFIG_FILE", str(tmp_path / chosen))

@@ -1,7 +1,6 @@
 import os
 import shutil
 import socket
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -12,6 +11,7 @@ from aitool.errors import AitoolError
 from aitool.invoke.local import LocalRuntime
 from support.local_projects import web
 from support.paths import needs_node
+from support.platforms import needs_port_owners
 
 PYTHON_SERVER = """import json, os, sys, time
 from http.server import *
@@ -75,7 +75,7 @@ def test_a_hard_coded_port_moves_to_a_free_one_on_loopback(run, taken_port, comm
     assert seen["address"][0] == "127.0.0.1" and taken_port not in seen["address"]
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs to see which ports a process holds")
+@needs_port_owners
 @pytest.mark.slow
 def test_a_server_that_cannot_be_moved_runs_alone_on_its_declared_port(run):
     with socket.create_server(("127.0.0.1", 0)) as holder:
@@ -141,6 +141,7 @@ def test_a_server_that_ends_early_shows_its_trace(run):
 
 
 @pytest.mark.slow
+@needs_port_owners
 def test_a_server_on_another_port_is_named(run, monkeypatch):
     monkeypatch.setattr("aitool.invoke.local.web_worker._WRONG_PORT_SECONDS", 0)
     source = PYTHON_SERVER.replace('"0.0.0.0", PORT', '"127.0.0.1", 0')

@@ -1,6 +1,5 @@
 import json
 import os
-import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +11,8 @@ import pytest
 from aitool.errors import AitoolError
 from aitool.invoke.local.pool import MOST_INSTANCES
 from support.local_projects import PYTHON, eventually, is_gone, write_project
+from support.platforms import not_on_windows
+from support.stopping import INTERRUPTIBLE, posix_signal, send
 
 # An event with `mark` writes the ids of its processes there, then waits for the file `until`.
 WORKER = """import json, os, subprocess, sys, time
@@ -107,8 +108,7 @@ def test_closing_ends_a_call_in_flight_and_removes_the_copy(run, tmp_path, monke
         running.invoke()
 
 
-@pytest.mark.skipif(os.name == "nt", reason="sends POSIX signals")
-@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
+@pytest.mark.parametrize("name", ["SIGINT", posix_signal("SIGTERM"), "SIGKILL"])
 @pytest.mark.slow
 def test_nothing_outlives_aitool(run, tmp_path, monkeypatch, name):
     monkeypatch.setenv("AITOOL_CACHE_DIR", str(tmp_path / "cache"))
@@ -119,12 +119,12 @@ def test_nothing_outlives_aitool(run, tmp_path, monkeypatch, name):
         [*command, f"mark={tmp_path / 'mark'}"],
         cwd=root,
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        **INTERRUPTIBLE,
     ) as process:
         try:
             pids = marked(tmp_path / "mark")
         finally:
-            process.send_signal(getattr(signal, name))
+            send(process, name)
         assert b"Traceback" not in process.communicate(timeout=30)[1]
     eventually(lambda: all(map(is_gone, pids)))
     later = run(PYTHON, {"f/index.py": WORKER})
@@ -133,7 +133,7 @@ def test_nothing_outlives_aitool(run, tmp_path, monkeypatch, name):
     assert not list(Path(tmp_path, "cache/runs").iterdir())
 
 
-@pytest.mark.skipif(os.name == "nt", reason="Windows has no keeper process")
+@not_on_windows("has job objects in place of the keeper process")
 def test_a_worker_ends_even_if_its_keeper_was_killed(run):
     running = run(PYTHON, {"f/index.py": WORKER})
     pid = running.invoke().json()["pid"]

@@ -10,16 +10,9 @@ import aitool
 from aitool.documents import read
 from aitool.project.ignore import shipped_files
 from support.paths import write_tree
+from support.platforms import needs_sh
 from support.real_s import RealS, needs_s
-from support.scaffolds import (
-    KINDS,
-    RUNNABLE,
-    needs_posix,
-    scaffold,
-    skip_without_registry,
-    snapshot,
-    text_of,
-)
+from support.scaffolds import KINDS, RUNNABLE, scaffold, skip_without_registry, snapshot, text_of
 
 AWKWARD = [
     '天气: "查询" #1',
@@ -119,7 +112,7 @@ def test_each_yaml_file_names_a_schema_in_the_project_that_it_fits(cli, tmp_path
         jsonschema.validate(read(path).data, schema)
 
 
-@needs_posix
+@needs_sh
 @pytest.mark.parametrize("source", ["", "aitool", "git+https://example.com/a/b.git"])
 def test_the_ci_step_installs_from_a_url_and_never_by_name(cli, tmp_path, source):
     workflow = read(scaffold(cli, tmp_path / "demo") / ".github/workflows/validate.yml").data

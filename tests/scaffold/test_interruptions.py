@@ -6,11 +6,11 @@ import shutil
 
 import pytest
 
-from support.scaffolds import needs_posix, run_on_full_disk, run_until_killed, scaffold, snapshot
+from support.platforms import needs_full_disk
+from support.scaffolds import run_on_full_disk, run_until_killed, scaffold, snapshot
 
-pytestmark = needs_posix
 
-
+@needs_full_disk
 @pytest.mark.parametrize("folder", [".", "new/deep"])
 def test_init_on_a_full_disk(tmp_path, folder):
     done = run_on_full_disk(4000, tmp_path, "init", folder)
@@ -18,6 +18,7 @@ def test_init_on_a_full_disk(tmp_path, folder):
     assert os.listdir(tmp_path) == []
 
 
+@needs_full_disk
 @pytest.mark.parametrize(("spec", "room"), [(1, 0), (1, 1000), (2, 0), (2, 1000)])
 def test_add_on_a_full_disk(cli, tmp_path, spec, room):
     """With some room, the new files fit and the edited one does not."""

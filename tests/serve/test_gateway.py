@@ -1,8 +1,6 @@
 import asyncio
 import base64
 import json
-import signal
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
@@ -14,6 +12,7 @@ from aitool.invoke.local.pool import MOST_INSTANCES
 from support.fake_fc import KEY_VARIABLES, FakeFc
 from support.local_projects import PYTHON, eventually, is_gone, write_project
 from support.serving import CROWD_CODE, crowd, serving
+from support.stopping import send
 
 pytestmark = pytest.mark.slow
 
@@ -135,10 +134,9 @@ def test_a_crowd_a_killed_worker_a_reload_and_a_clean_end(tmp_path):
             "result": "new"
         }
         children = [p.pid for p in psutil.Process(served.process.pid).children(recursive=True)]
-        if sys.platform != "win32":
-            served.process.send_signal(signal.SIGINT)
-            served.process.wait(60)
-            assert "Traceback" not in served.log
+        send(served.process, "SIGINT")
+        served.process.wait(60)
+        assert "Traceback" not in served.log
     eventually(lambda: all(map(is_gone, children)))
 
 

@@ -6,8 +6,6 @@ import subprocess
 
 import httpx
 
-from support.platforms import skip_unless_node_can_fetch
-
 
 class Dap:
     def __init__(self, port):
@@ -88,7 +86,6 @@ socket.onmessage = ({ data }) => {
 
 def read_with_inspector(port, file, line, name):
     """Stop at a line of `file`, and return the paused file and the variable's value."""
-    skip_unless_node_can_fetch()
     (target,) = httpx.get(f"http://127.0.0.1:{port}/json", trust_env=False).json()
     words = [target["webSocketDebuggerUrl"], file.as_uri(), str(line), name]
     command = ["node", "--experimental-websocket", "-e", INSPECT, *words]

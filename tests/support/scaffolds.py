@@ -1,6 +1,5 @@
 """Scaffolds for tests, and ways to look at and disturb what a command writes."""
 
-import os
 import subprocess
 import sys
 
@@ -10,7 +9,6 @@ from support.paths import needs_node
 
 KINDS = [(spec, runtime) for spec in (1, 2) for runtime in ("python", "nodejs")]
 RUNNABLE = [pytest.param(*kind, marks=[needs_node] * (kind[1] == "nodejs")) for kind in KINDS]
-needs_posix = pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals, links or limits")
 
 # Dies, as if killed, just before the Nth thing that it does to the disk below a folder.
 _KILLED = """

@@ -18,7 +18,8 @@ import psutil
 import pytest
 
 from support.paths import ROOT, write_tree
-from support.platforms import skip_unless_node_can_fetch
+from support.platforms import IS_WINDOWS
+from support.stopping import INTERRUPTIBLE, send
 
 SERVE = [sys.executable, "-m", "aitool", "serve"]
 _PEERS = ROOT / ".peers/node_modules"
@@ -48,7 +49,8 @@ def serving(root, *options, env=None):
     with tempfile.TemporaryDirectory() as folder:
         with Path(folder, "log").open("wb") as log:
             command = [*SERVE, "-C", str(root), "--port", "0", *options]
-            process = subprocess.Popen(command, stderr=log, env=os.environ | (env or {}))
+            variables = os.environ | (env or {})
+            process = subprocess.Popen(command, stderr=log, env=variables, **INTERRUPTIBLE)
         served, deadline = Served(process, Path(folder, "log")), time.monotonic() + 120
         try:
             while not (match := re.search(r":(\d+) until", served.log)):
@@ -57,8 +59,9 @@ def serving(root, *options, env=None):
             served.port = int(match[1])
             yield served
         finally:
-            process.terminate()
             try:
+                if process.poll() is None:
+                    send(process, "SIGINT" if IS_WINDOWS else "SIGTERM")
                 process.wait(30)
             finally:
                 process.kill()
@@ -83,7 +86,6 @@ class TypeScriptClient:
 
 @contextmanager
 def typescript_client(served):
-    skip_unless_node_can_fetch()
     command = ["node", Path(__file__).with_name("mcp_client.cjs"), f"{served.url}/mcp"]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
     with subprocess.Popen(command, env=os.environ | {"NODE_PATH": str(_PEERS)}, **pipes) as process:

@@ -3,7 +3,6 @@
 import base64
 import json
 import re
-import sys
 from xml.etree import ElementTree
 
 import pytest
@@ -13,6 +12,7 @@ from aitool.testing import load_cases, run_tests
 from support.fake_dashscope import Raw, Server, as_json
 from support.local_projects import is_gone, web, write_project
 from support.paths import write_tree
+from support.platforms import needs_sh
 
 pytestmark = pytest.mark.slow
 
@@ -204,8 +204,9 @@ http.server.HTTPServer(("0.0.0.0", 9000), Handler).serve_forever()
 """
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="starts a shell")
-@pytest.mark.parametrize("command", [("python3", "app.py"), ("sh", "-c", "python3 app.py")])
+@pytest.mark.parametrize(
+    "command", [("python3", "app.py"), pytest.param(("sh", "-c", "python3 app.py"), marks=needs_sh)]
+)
 def test_each_case_of_a_server_has_its_own_log(tmp_path, command):
     cases = [{"method": "site", "arguments": {"text": str(n)}, "result": 0} for n in range(6)]
     files = {"site/app.py": SERVER, "tests/a.yaml": json.dumps({"cases": cases})}
