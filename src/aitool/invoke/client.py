@@ -9,10 +9,7 @@ from aitool.errors import AitoolError, ArgumentError
 from aitool.invoke.arguments.check import Checker
 from aitool.invoke.arguments.values import as_json
 from aitool.invoke.dotenv_hints import hint_for
-from aitool.invoke.dry_run import Preview, preview_of
 from aitool.invoke.errors import CallFailed, FunctionError, failure_of, mask_error
-from aitool.invoke.fc import tasks
-from aitool.invoke.fc.tasks import Task
 from aitool.invoke.gateway_contract import unwrap_file
 from aitool.invoke.pace import Pace, Turn
 from aitool.invoke.request.builder import RequestBuilder
@@ -29,6 +26,8 @@ from aitool.secrets import Secrets
 
 if TYPE_CHECKING:
     from aitool.invoke.batch import Batch
+    from aitool.invoke.dry_run import Preview
+    from aitool.invoke.fc.tasks import Task
 
 Arguments = Mapping[str, Any] | bytes | None
 """Only a `BareFunction` accepts bytes, which are sent unchanged."""
@@ -104,26 +103,28 @@ class Client:
 
     async def acall_in_turn(
         self, name: str, arguments: Arguments, turn: Turn, *, queued: bool = False
-    ) -> Result | Task:
+    ) -> "Result | Task":
         """Make one call of a batch, whose own `Pace` limits the concurrency."""
         if queued:
             return await self._runner.arun(self._start(name, arguments, None, turn))
         return await self._runner.arun(self._call(name, arguments, turn))
 
-    def start(self, name: str, arguments: Arguments = None, *, task_id: str | None = None) -> Task:
+    def start(
+        self, name: str, arguments: Arguments = None, *, task_id: str | None = None
+    ) -> "Task":
         """Queue a call on Function Compute, and return without waiting for its result."""
         return self._runner.run(self._start(name, arguments, task_id), limited=True)
 
     async def astart(
         self, name: str, arguments: Arguments = None, *, task_id: str | None = None
-    ) -> Task:
+    ) -> "Task":
         return await self._runner.arun(self._start(name, arguments, task_id), limited=True)
 
-    def task(self, name: str, task_id: str, *, wait: bool = False) -> Task:
+    def task(self, name: str, task_id: str, *, wait: bool = False) -> "Task":
         """Get the status of a queued call. `wait` waits for its end, up to the timeout."""
         return self._runner.run(self._task(name, task_id, wait))
 
-    async def atask(self, name: str, task_id: str, *, wait: bool = False) -> Task:
+    async def atask(self, name: str, task_id: str, *, wait: bool = False) -> "Task":
         return await self._runner.arun(self._task(name, task_id, wait))
 
     def preview(
@@ -133,11 +134,13 @@ class Client:
         *,
         queued: bool = False,
         task_id: str | None = None,
-    ) -> Preview:
+    ) -> "Preview":
         """Show the request that `call` (or `start`, if `queued`) would send, secrets masked.
 
         Nothing is sent, so a trigger is taken from s.yaml, and a missing key is only a warning.
         """
+        from aitool.invoke.dry_run import preview_of
+
         prepared = self._prepare(name)
         parts = self._request_parts(prepared, arguments, masked=True)
         router = prepared.dry_router or DryRouter(self.tool, self._target, self.secrets)
@@ -183,7 +186,9 @@ class Client:
 
     def _start(
         self, name: str, arguments: Arguments, task_id: str | None, turn: Turn | None = None
-    ) -> Flow[Task]:
+    ) -> Flow["Task"]:
+        from aitool.invoke.fc import tasks
+
         prepared = self._prepare(name)
         parts = self._request_parts(prepared, arguments)
         parts.headers |= yield Step(
@@ -191,7 +196,9 @@ class Client:
         )
         return tasks.accepted((yield from self._deliver(prepared, parts, turn)), task_id)
 
-    def _task(self, name: str, task_id: str, wait: bool) -> Flow[Task]:
+    def _task(self, name: str, task_id: str, wait: bool) -> Flow["Task"]:
+        from aitool.invoke.fc import tasks
+
         api = yield Step("offload", lambda: self._router.api(self.method(name)))
         timeout = (self._timeout or math.inf) if wait else None
         return (yield from tasks.watch(api, task_id, timeout, self.secrets))
@@ -277,5 +284,7 @@ class _Prepared:
 
 
 def _task_headers(router: Router, method: Method, task_id: str | None) -> dict[str, str]:
+    from aitool.invoke.fc import tasks
+
     router.api(method)  # Raises unless the method runs on a deployed function.
     return tasks.task_headers(task_id)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import typer
 
@@ -15,13 +15,15 @@ from aitool.errors import AitoolError, CallError
 from aitool.files import shown, write_atomic
 from aitool.invoke.arguments.values import as_base64, as_word
 from aitool.invoke.client import Arguments, Client
-from aitool.invoke.dry_run import Preview
 from aitool.invoke.errors import CallFailed, FunctionError, PlatformError
-from aitool.invoke.fc.tasks import Task
 from aitool.invoke.result import Result
 from aitool.net.json_codec import write_json
 
-Outcome = Result | Task | Preview | BaseException
+if TYPE_CHECKING:
+    from aitool.invoke.dry_run import Preview
+    from aitool.invoke.fc.tasks import Task
+
+Outcome: TypeAlias = "Result | Task | Preview | BaseException"
 T = TypeVar("T")
 
 
@@ -36,7 +38,7 @@ class Printer:
     def log(self, line: str) -> None:
         console.note(line.rstrip("\n"), "dim")
 
-    def preview(self, preview: Preview) -> None:
+    def preview(self, preview: "Preview") -> None:
         if self._as_json:
             console.out_json(record(preview))
         else:
@@ -78,7 +80,7 @@ class Printer:
                 help="set `asyncTask: true` in its asyncInvokeConfig, and deploy it again",
             )
 
-    def task(self, find: Callable[[], Task]) -> None:
+    def task(self, find: Callable[[], "Task"]) -> None:
         task = self._attempt(find, is_call=False)
         with _not_lost(task):
             if self._as_json:
@@ -115,6 +117,10 @@ def record(outcome: Outcome) -> dict[str, Any]:
         value = outcome.exact
         content = {"base64": as_base64(value)} if isinstance(value, bytes) else {"result": value}
         return {"ok": True, **content, **_metadata(outcome), "warnings": outcome.warnings}
+
+    from aitool.invoke.dry_run import Preview
+    from aitool.invoke.fc.tasks import Task
+
     if isinstance(outcome, Task):
         task = asdict(outcome)
         task["value"] = task.pop("exact")
