@@ -63,6 +63,8 @@ def test_it_offers_the_tools_of_chat_and_runs_none(cli, sample, service, root):
         ("name: any valid arguments", {"text": "z", "count": 9}, "correct"),
         ("arguments: {text: a}, accept: {text: {$contains: a}}", {"text": "ab"}, "correct"),
         ("arguments: {text: a}, accept: {count: {$any: true}}", {"text": "a"}, "correct"),
+        ("accept: {unit: {$absent: true}}", {"text": "a"}, "correct"),
+        ("accept: {unit: {$absent: true}}", {"text": "a", "unit": "week"}, "wrong-arguments"),
         ("accept: {count: {$min: 3}}", {"text": "a", "count": 2}, "wrong-arguments"),
         ("arguments: {text: a}", {"text": "a", "count": 9}, "wrong-arguments"),
         ("arguments: {text: a, unit: week}", {"text": "a"}, "wrong-arguments"),

@@ -143,11 +143,11 @@ def _lint(start: Path, options: Options) -> Linted:
 
 def _open(start: Path, options: Options) -> Project:
     """Open the project, with only those of its cases that `start` covers."""
-    if start.is_file() and start.parent.name == "tests":
+    if start.is_file() and (tests := next((p for p in start.parents if p.name == "tests"), None)):
         from aitool.project.cases.reading import read_if_cases
 
         if file := read_if_cases(start):
-            project = open_project(start.parent.parent, options.inputs)
+            project = open_project(tests.parent, options.inputs)
             project.case_files = [file]
             return project
     project = open_project(start, options.inputs)

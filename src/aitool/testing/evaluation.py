@@ -179,6 +179,7 @@ def _judge_arguments(attempt: Attempt, call: ToolCall, tool: AgentTool) -> None:
     for arguments in (given, case.arguments or {}):
         hide_secrets(arguments, tool.declared.shape, secrets.add_argument)
     expected |= case.accept
+    comparison = Comparison(case.path.parent, secrets.mask, closed=True)
     visible = {argument.name for argument in tool.method.arguments}
     for argument in tool.declared.arguments:
         name, default = argument.name, argument.schema.get("default")
@@ -186,6 +187,10 @@ def _judge_arguments(attempt: Attempt, call: ToolCall, tool: AgentTool) -> None:
             expected.pop(name, None)
         elif not argument.required:
             # Leaving an argument out, null and its default all make the same call.
+            is_left_out = name in case.accept and given.get(name) in (None, default)
+            if is_left_out and not comparison.mismatches({name: expected[name]}, {}):
+                given.pop(name, None)
+                continue
             if name in expected and default is not None and given.get(name) is None:
                 given[name] = default
             if expected.get(name) is None and given.get(name) in (None, default):
@@ -193,7 +198,6 @@ def _judge_arguments(attempt: Attempt, call: ToolCall, tool: AgentTool) -> None:
                 given.pop(name, None)
     if case.arguments is None:
         given = {name: value for name, value in given.items() if name in expected}
-    comparison = Comparison(case.path.parent, secrets.mask, closed=True)
     attempt.mismatches = comparison.mismatches(expected, given)
 
 

@@ -16,7 +16,7 @@ from aitool.invoke.batch import Batch
 from aitool.invoke.errors import CallFailed, FunctionError, StatusError
 from aitool.invoke.result import Result
 from aitool.invoke.targets import Local, Target
-from aitool.model import Method, Tool
+from aitool.model import HttpBinding, Method, Tool
 from aitool.net.json_codec import strings_in
 from aitool.project.cases.case import REFUSED, Case, filled
 from aitool.project.cases.matchers import MISSING, Comparison, Mismatch
@@ -28,6 +28,12 @@ from aitool.testing.lanes import Lane, Lanes
 from aitool.testing.suite import Suite, load_cases
 
 CONCURRENCY = 4
+_BROKEN_CODE = {
+    *("SyntaxError", "IndentationError", "TabError", "NameError", "ReferenceError"),
+    *("ImportError", "ModuleNotFoundError", "InitializationError", "BadResponse"),
+    *("FunctionTimeout", "ProcessExited", "ConnectionLost", "ReplyTooLarge"),
+    "UnhandledInvocationError",  # Function Compute names no exception for a timeout or a crash.
+}
 
 
 @dataclass
@@ -169,6 +175,10 @@ class _Tester:
         except (FunctionError, StatusError) as failure:
             result.was_sent, response = True, failure.result
             _check_error(result, failure, secrets)
+            if result.case.error == {} and (breakdown := _breakdown(failure, method)):
+                result.status, result.error = "failed", failure
+                advice = f"to expect it, write `error: {{{breakdown}}}`"
+                result.problems.append(f"this may mean that the tool is broken; {advice}")
         except AitoolError as error:
             result.status, result.error = "error", error
             if isinstance(error, CallFailed):
@@ -238,6 +248,19 @@ def _check_error(result: CaseResult, error: AitoolError, secrets: Secrets) -> No
         result.mismatches = [m._replace(path=("error", *m.path)) for m in mismatches]
     if expected is None or result.mismatches:
         result.status, result.error = "failed", error
+
+
+def _breakdown(failure: FunctionError | StatusError, method: Method) -> str:
+    """Name the kind of a failure that `error: true` does not match, as the method may not work."""
+    if isinstance(failure, FunctionError):
+        return f"type: {failure.error_type}" if failure.error_type in _BROKEN_CODE else ""
+    assert failure.result
+    status = failure.result.status
+    is_declared = isinstance(method.binding, HttpBinding) and str(status) in method.binding.statuses
+    is_from_outside = status < 400 or status in (401, 403, 502, 503, 504)
+    return (
+        f"status: {status}" if is_from_outside or (status in (404, 405) and not is_declared) else ""
+    )
 
 
 def _compare(

@@ -18,7 +18,7 @@ from aitool.invoke.errors import FunctionError, StatusError
 from aitool.invoke.result import Result
 from aitool.net.json_codec import map_decimals, parse_decimal, write_json
 from aitool.project.cases.matchers import MATCHERS, names_secret
-from aitool.project.cases.reading import CaseFile, file_for, read_if_cases
+from aitool.project.cases.reading import FILES_FOLDER, CaseFile, file_for, read_if_cases
 from aitool.project.cases.writing import case_text, file_text, schema_line
 from aitool.schema.shape import Shape
 from aitool.secrets import MASK, Secrets, find_secret, is_secret_file, masked, may_be_key_file
@@ -121,7 +121,7 @@ class CaseRecorder:
         else:
             content = content_of(file)
             name = file.name if isinstance(file, Path) else "content.bin"
-            path = folder / "files" / hashlib.sha256(content).hexdigest()[:12] / name
+            path = folder / FILES_FOLDER / hashlib.sha256(content).hexdigest()[:12] / name
             if is_secret_file(name) or may_be_key_file(name):
                 message = f"{name} may hold a key, so it is not copied into the project"
                 raise AitoolError(message, help="use a sample file that lies in the project")

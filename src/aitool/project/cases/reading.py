@@ -14,12 +14,19 @@ from aitool.documents.limits import MAX_BYTES
 from aitool.net.json_codec import read_json
 from aitool.project.cases.case import Case, stand_in
 from aitool.project.cases.matchers import MATCHERS, MISSING, is_number
-from aitool.project.discovery import DEPLOYMENT_NAMES, DESCRIPTION_NAMES, PUBLISH_NAMES
+from aitool.project.discovery import (
+    DEPLOYMENT_NAMES,
+    DESCRIPTION_NAMES,
+    PUBLISH_NAMES,
+    files_at,
+    is_source,
+)
 from aitool.schema.messages import value_words
 from aitool.schema.walk import JSON_TYPES
 from aitool.spelling import closest, suggest
 
 FOLDER = "tests"
+FILES_FOLDER = "files"
 SCHEMA_NAME = "cases.schema.json"
 KEYS = ("name", "prompt", "method", "arguments", "accept", "result", "error", "drafted_by")
 ERROR_KEYS = ("type", "status", "message", "body")
@@ -214,13 +221,17 @@ class CaseFile:
 
 
 def yaml_files(folder: Path) -> list[Path]:
-    """List the YAML files directly in `folder`, except hidden ones such as an editor's."""
-    try:
-        names = sorted(os.listdir(folder))
-    except OSError:
-        return []
-    wanted = (n for n in names if n.lower().endswith((".yaml", ".yml")) and n[0] != ".")
-    return [folder / name for name in wanted if os.path.isfile(folder / name)]
+    """List the YAML files in `folder` and below, except hidden ones and the cases' own files."""
+    found: list[Path] = []
+    for here, folders, names in os.walk(folder):
+        folders[:] = sorted(
+            name
+            for name in folders
+            if is_source(name) and name != FILES_FOLDER and not files_at(Path(here, name))
+        )
+        wanted = (n for n in sorted(names) if n.lower().endswith((".yaml", ".yml")) and n[0] != ".")
+        found += filter(os.path.isfile, (Path(here, name) for name in wanted))
+    return found
 
 
 def file_for(method: str) -> str:
