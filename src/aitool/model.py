@@ -216,6 +216,8 @@ class Method:
     tags: tuple[str, ...] = ()
     title: Text = field(default_factory=Text)
     """A short name for people: the `label` of spec 1, or an operation's `summary`."""
+    other_outputs: Mapping[str, Schema | None] = field(default_factory=dict)
+    """`output` is for the lowest success status. These are for the others, such as `202`."""
 
     @property
     def shape(self) -> Shape:

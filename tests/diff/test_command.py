@@ -318,3 +318,25 @@ def test_a_change_that_many_methods_share_is_one_line(cli, tmp_path):
     assert (
         sum(change["field"] == "name" and change["part"] == "argument" for change in changes) == 7
     )
+
+
+def test_every_success_response_is_compared(tmp_path):
+    def with_202(*fields):
+        schema = {"type": "object", "required": fields, "properties": dict.fromkeys(fields, TEXT)}
+        return changed(
+            f"{ADD}.responses.202", {"content": {"application/json": {"schema": schema}}}
+        )
+
+    assert (B, "202 result field `job` was removed") in changes(
+        tmp_path, with_202("job"), with_202("task")
+    )
+    assert changes(tmp_path, with_202("job"), with_202("job")) == []
+    assert (B, "202 result field `name` was removed") in changes(tmp_path, API, with_202("job"))
+    same = changed(f"{ADD}.responses.202", API["paths"]["/pets"]["post"]["responses"]["200"])
+    assert changes(tmp_path, API, same) == [(H, "a success status was added: 202")]
+
+
+def test_a_file_argument_that_becomes_text_is_breaking(tmp_path):
+    file = changed(f"{ADD}.parameters.0.schema", TEXT | {"format": "data-url"})
+    text = changed(f"{ADD}.parameters.0.schema", TEXT)
+    assert [level for level, _ in changes(tmp_path, file, text)] == [B]

@@ -227,3 +227,71 @@ def test_a_function_stops_after_its_last_case(sample):
     run_tests(aitool.load(sample.root), concurrency=1, on_result=look)
     assert running == [True, True, False, False, False]
     assert pids[0] == pids[2] and pids[1] == pids[3] == pids[4]
+
+
+@pytest.mark.parametrize(
+    ("code", "kind"),
+    [
+        ("def broken(:", "SyntaxError"),
+        ("import no_such_module", "ModuleNotFoundError"),
+        ("import os\ndef handler(event, context): os._exit(3)", "ProcessExited"),
+    ],
+)
+def test_any_error_is_not_a_broken_function(cli, sample, code, kind):
+    write_tree(sample.root, {"echo/index.py": code})
+    sample.cases(f"""
+    - {{method: echo, arguments: {{text: a}}, error: true}}
+    - {{method: echo, arguments: {{text: a}}, error: {{type: {kind}}}}}
+    """)
+    done = cli("test", "--format", "json")
+    assert statuses(done) == ["failed", "passed"]
+    assert f"error: {{type: {kind}}}" in done.json["cases"][0]["problems"][0]
+
+
+def reply(field):
+    schema = {"type": "object", "required": [field]}
+    return {"description": "", "content": {"application/json": {"schema": schema}}}
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "expectation", "passes"),
+    [
+        *((status, {}, "error: true", False) for status in (302, 401, 404, 502)),
+        *((status, {}, "error: true", True) for status in (400, 405, 500)),
+        (202, {"job": 1}, "", True),
+        (202, {"url": 1}, "", False),
+        (200, {"job": 1}, "", False),
+        (204, None, "", False),
+        (205, None, "", True),
+    ],
+)
+def test_a_response_is_judged_by_its_own_status(cli, tmp_path, status, body, expectation, passes):
+    responses = {"200": reply("url"), "202": reply("job"), "205": {}, "405": {}}
+    api = {
+        "openapi": "3.0.1",
+        "info": {"title": "a", "version": "1"},
+        "paths": {"/a": {"post": {"operationId": "a", "responses": responses}}},
+    }
+    cases = f"cases: [{{method: a, arguments: {{}}, {expectation}}}]"
+    write_tree(tmp_path, {"toolset.yaml": json.dumps(api), "tests/a.yaml": cases})
+    server = Server(lambda seen: Raw([], status) if body is None else as_json(body, status))
+    done = cli("test", "--url", server.origin, "--format", "json")
+    server.close()
+    assert statuses(done) == ["passed" if passes else "failed"]
+
+
+def test_a_file_does_not_fit_a_schema_with_fields(cli, sample):
+    file = {"result": "aGk=", "encoding": "base64", "type": "image/png"}
+    write_tree(sample.root, {"other/index.py": f"def handler(event, context): return {file}"})
+    sample.cases("- {method: other, arguments: {text: a}}")
+    done = cli("test")
+    assert done.code == 1 and "declared schema: it is a file" in done.out
+
+
+def test_cases_in_subfolders_are_run_and_checked(cli, sample):
+    sample.cases("- {method: echo, arguments: {text: a}}")
+    sample.cases("- {method: echo, arguments: {text: a}, result: 1}", "files/data.yaml")
+    inner = sample.cases("- {method: eco, arguments: {text: a}}", "orders/a.yaml")
+    assert statuses(cli("test", "--format", "json")) == ["passed", "error"]
+    for path in (sample.root, inner):
+        assert "case-unknown-method" in cli("validate", path).out

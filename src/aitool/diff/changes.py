@@ -43,7 +43,7 @@ def find_changes(
             if (key := (id(was.definitions), id(now.definitions))) not in comparers:
                 comparers[key] = Comparer(was.definitions, now.definitions)
             found = [*_of_method(was, now), *_of_arguments(was, now, comparers[key])]
-            found += _of_result(was, now, comparers[key])
+            found += _of_results(was, now, comparers[key])
         for level, kind, message, spot in dict.fromkeys(found):
             path = line = None
             if name in after and name in origins:
@@ -110,19 +110,29 @@ def _of_arguments(old: MethodContract, new: MethodContract, comparer: Comparer) 
             yield about("description", "description", "has a new description", name)
 
 
-def _of_result(old: MethodContract, new: MethodContract, comparer: Comparer) -> Iterator[_Found]:
-    if old.output is not None and new.output is not None:
-        for level, kind, message, path in comparer.differences(
-            old.output, new.output, is_result=True
-        ):
-            subject = f"result field `{field_name(path)}`" if path else "the result"
+def _of_results(old: MethodContract, new: MethodContract, comparer: Comparer) -> Iterator[_Found]:
+    """Compare each response with the one that callers have learnt to expect for its status."""
+    known, declared = old.outputs, old.offers.get("success status", ())
+    for index, (status, schema) in enumerate(new.outputs.items()):
+        # A snapshot may know a status without its schema.
+        if not index or status in known or status not in declared:
+            noun = f"{status} result" if index else "result"
+            yield from _of_result(known.get(status, old.output), schema, noun, comparer)
+
+
+def _of_result(
+    old: Schema | None, new: Schema | None, noun: str, comparer: Comparer
+) -> Iterator[_Found]:
+    if old is not None and new is not None:
+        for level, kind, message, path in comparer.differences(old, new, is_result=True):
+            subject = f"{noun} field `{field_name(path)}`" if path else f"the {noun}"
             yield _Found(level, kind, f"{subject} {message}", MethodPart("result", path, kind))
-    elif old.output is not None:
+    elif old is not None:
         yield _Found(
-            "breaking", "removed", "the result no longer has a schema", MethodPart("result")
+            "breaking", "removed", f"the {noun} no longer has a schema", MethodPart("result")
         )
-    elif new.output is not None:
-        yield _Found("harmless", "added", "the result now has a schema", MethodPart("result"))
+    elif new is not None:
+        yield _Found("harmless", "added", f"the {noun} now has a schema", MethodPart("result"))
 
 
 def _allows(schema: Schema, value: object, method: MethodContract) -> bool:

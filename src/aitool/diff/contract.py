@@ -11,6 +11,7 @@ from typing import Any
 from aitool.model import HttpBinding, Method, Text
 from aitool.net.media_types import essence
 from aitool.project import Inputs, Project, open_project
+from aitool.project.openapi.methods import success_codes
 from aitool.project.openapi.source_map import Origin, origins
 from aitool.project.triggers import declared_trigger
 from aitool.schema.alternatives import value_key
@@ -38,6 +39,15 @@ class MethodContract:
     input: Schema = field(default_factory=dict)
     output: Schema | None = None
     definitions: Mapping[str, Schema] = field(default_factory=dict, repr=False)
+    other_outputs: dict[str, Schema | None] = field(default_factory=dict)
+    """By status. `output` is for the lowest success status."""
+
+    @property
+    def outputs(self) -> dict[str, Schema | None]:
+        """The schema of each success status that is known, the lowest first."""
+        return {
+            min(self.offers.get("success status", ()), default=""): self.output
+        } | self.other_outputs
 
 
 def open_version(start: Path, inputs: Inputs) -> Project:
@@ -72,13 +82,21 @@ def read_contracts(project: Project) -> tuple[list[MethodContract], dict[str, Or
         )
         groups.setdefault(id(method.definitions), []).append(method)
     for methods in groups.values():
-        schemas = [s for method in methods for s in (_input(method), method.output or {})]
+        written = [
+            s
+            for method in methods
+            for s in (_input(method), method.output, *method.other_outputs.values())
+        ]
+        schemas = [schema or {} for schema in written]
         whole = _without_secrets(with_definitions({"prefixItems": schemas}, methods[0].definitions))
         definitions, safe = whole.get("$defs", {}), iter(whole["prefixItems"])
         for method in methods:
             contract = contracts[method.name]
             contract.input, output, contract.definitions = next(safe), next(safe), definitions
             contract.output = None if method.output is None else output
+            for status, schema in method.other_outputs.items():
+                output = next(safe)
+                contract.other_outputs[status] = None if schema is None else output
     return list(contracts.values()), found
 
 
@@ -150,7 +168,7 @@ def _offers(method: Method) -> Iterator[tuple[str, list[str]]]:
     if not isinstance(binding := method.binding, HttpBinding):
         return
     yield "response type", list(map(essence, binding.reply_types))
-    yield "success status", [code for code in binding.statuses if code.startswith("2")]
+    yield "success status", success_codes(binding.statuses)
     ways = [] if binding.body and binding.body.required else ["without a body"]
     if binding.function:
         trigger = declared_trigger(binding.function)

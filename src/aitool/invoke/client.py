@@ -179,6 +179,7 @@ class Client:
         prepared = self._prepare(name)
         result = yield from self._deliver(prepared, self._request_parts(prepared, arguments), turn)
         if not prepared.operation and (file := unwrap_file(result)) is not result:
+            prepared.checker.check_file(file)
             return file
         prepared.checker.check_result(result)
         result.warnings = list(map(self.secrets.mask, result.warnings))

@@ -18,6 +18,8 @@ WRAPPED_HEADER = "x-aitool-wrapped"
 """Marks a response whose object the gateway added. Its value is the key of the real result."""
 TEXT_SUFFIX = "/text"
 """`POST /<name>/text` answers `{"result": <string>}`, for platforms that drop untyped fields."""
+FILE_KEYS = frozenset({RESULT_KEY, "encoding", "type", "name"})
+"""The keys of a wrapped file. Only `name` may be missing."""
 _MEDIA_TYPE = lazy.regex(r"[\w.+-]+/[\w.+-]+(;[ -~]*)?", re.ASCII)
 
 
@@ -56,7 +58,7 @@ def unwrap(result: Result) -> Result:
 def unwrap_file(result: Result) -> Result:
     """Return the file that a spec-1 function put into the same wrapper, or else `result`."""
     body = result.value if b'"base64"' in result.body else None
-    if not (isinstance(body, dict) and body.keys() - {"name"} == {RESULT_KEY, "encoding", "type"}):
+    if not (isinstance(body, dict) and body.keys() | {"name"} == FILE_KEYS):
         return result
     if not all(isinstance(value, str) for value in body.values()) or body["encoding"] != "base64":
         return result

@@ -46,7 +46,7 @@ _OPAQUE = {
     ("dependentSchemas",): "object",
     ("unevaluatedProperties",): "object",
 }
-_FILE_FORMATS = ("binary", "byte", "base64")
+_FILE_FORMATS = ("binary", "byte", "base64", "data-url")
 # Unions can combine in exponentially many ways, so the work is limited by the schemas' size.
 _FREE_WORK, _WORK_PER_SCHEMA = 100_000, 100
 _MAX_TAG_DEPTH = 2

@@ -78,6 +78,7 @@ def _portable(method: Method) -> Method:
         props = {"functionName": function.name, "region": function.region}
         function = FcFunction(function.resource, props | {"timeout": function.timeout})
     schemas = [*(a.schema for a in method.arguments), method.output, method.other_arguments]
+    schemas += method.other_outputs.values()
     used = with_definitions(
         {"allOf": [s for s in schemas if isinstance(s, dict)]}, method.definitions
     )

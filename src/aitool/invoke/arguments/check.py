@@ -12,6 +12,7 @@ from aitool.documents import limits
 from aitool.errors import ArgumentError, ProjectError
 from aitool.invoke.arguments.explain import Explainer, place_name, usage
 from aitool.invoke.arguments.values import as_base64, as_data_url, exact_number
+from aitool.invoke.gateway_contract import FILE_KEYS
 from aitool.invoke.request.body import raw_arguments
 from aitool.invoke.result import Result
 from aitool.model import EventBinding, HttpBinding, Method
@@ -20,9 +21,10 @@ from aitool.net.media_types import BYTES
 from aitool.schema.redact import has_secrets, hide_secrets
 from aitool.schema.shape import Shape
 from aitool.schema.validate import FaultFinder, KeyPath, compile_schema
-from aitool.schema.walk import Schema
+from aitool.schema.walk import Schema, follow, with_definitions
 from aitool.secrets import Secrets
 
+_MISMATCH = "the response does not match its declared schema"
 _PLACEHOLDER = "file"
 """Replaces bytes during the check, because schemas describe a file as a string."""
 
@@ -34,11 +36,13 @@ class Checker:
         self._method = method
         self._secrets = secrets
         self._schema = method.input_schema()
-        self._output_schema = method.output_schema() or {}
+        self._outputs: dict[int, jsonschema_rs.Validator] = {}
+        self._explainers: dict[int, Explainer] = {}
         self._has_secrets = has_secrets(self._schema) or any(a.secret for a in method.arguments)
         self._shape = method.shape
         self._is_event = isinstance(method.binding, EventBinding)
         binding = method.binding
+        self._statuses = binding.statuses if isinstance(binding, HttpBinding) else ()
         self._is_download = isinstance(binding, HttpBinding) and BYTES in binding.reply_types
         # An HTTP server applies its own defaults; a spec 1 function expects them filled in.
         self._defaults = {
@@ -75,7 +79,6 @@ class Checker:
 
     def check_result(self, result: Result) -> None:
         """Set the result's value, and add a warning for each difference from the schema."""
-        output = self._method.output
         if self._is_event and result.text is not None:
             # A function's return value has no media type, so `12` may be text or a number.
             result.value = result.json_or_text()
@@ -83,19 +86,46 @@ class Checker:
                 result.value = result.text
         elif self._is_download and result.content_type == BYTES:
             result.value = result.body
-        if output is None or (not result.body and result.status != 200):
+        others = self._method.other_outputs
+        schema = others.get(str(result.status), self._method.output)
+        if "2XX" in others and str(result.status) not in self._statuses:
+            schema = others["2XX"]
+        if schema is None or (not result.body and self._may_be_empty(result.status)):
             return
         try:
+            if id(schema) not in self._outputs:
+                whole = with_definitions(schema, self._method.definitions)
+                self._outputs[id(schema)] = self._compile(whole)
             if isinstance(result.value, bytes):
                 faults = ["it is not JSON"]
-            elif self._output.is_valid(result.value):
+            elif self._outputs[id(schema)].is_valid(result.value):
                 return
             else:
-                faults = self._result_explainer.explain(result.value)
+                faults = self._result_faults(schema, result.value)
         except (ProjectError, ValueError) as error:
             result.warnings.append(f"the response could not be checked: {error}")
             return
-        result.warnings += (f"the response does not match its declared schema: {f}" for f in faults)
+        result.warnings += (f"{_MISMATCH}: {fault}" for fault in faults)
+
+    def check_file(self, file: Result) -> None:
+        """Add a warning if a spec-1 function returned a file, but should return fields."""
+        output = follow(self._method.output or {}, self._method.definitions)
+        if {*output.get("required", ())} - FILE_KEYS:
+            file.warnings.append(f"{_MISMATCH}: it is a file")
+
+    def _may_be_empty(self, status: int) -> bool:
+        """Whether this status is declared, or may stand for one that is, and needs no body."""
+        return status != 200 and not {str(status), "2XX", "default"}.isdisjoint(self._statuses)
+
+    def _result_faults(self, schema: Schema, value: Any) -> list[str]:
+        definitions = self._method.definitions
+        if id(schema) not in self._explainers:
+            finder, shape = (
+                FaultFinder(with_definitions(schema, definitions)),
+                Shape([schema], definitions),
+            )
+            self._explainers[id(schema)] = Explainer(finder, shape, noun="field", quotes=False)
+        return self._explainers[id(schema)].explain(value)
 
     def _check_with_files(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """Check again, allowing files, exact numbers, and null for an omitted argument."""
@@ -157,15 +187,6 @@ class Checker:
     @cached_property
     def _result_shape(self) -> Shape:
         return Shape([self._method.output], self._method.definitions)
-
-    @cached_property
-    def _result_explainer(self) -> Explainer:
-        finder = FaultFinder(self._output_schema)
-        return Explainer(finder, self._result_shape, noun="field", quotes=False)
-
-    @cached_property
-    def _output(self) -> jsonschema_rs.Validator:
-        return self._compile(self._output_schema)
 
     def _compile(self, schema: Schema) -> jsonschema_rs.Validator:
         try:

@@ -1,7 +1,7 @@
 """Converts OpenAPI operations to Methods: their parameters, request bodies and responses."""
 
 import re
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import replace
 from typing import Any, NamedTuple, cast
 
@@ -64,15 +64,27 @@ def _read_methods(
         for operation, content in zip(operations, replies, strict=True)
     ]
     keys = key_names(api)
-    for method, content in zip(methods, replies, strict=True):
+    for method, operation, content in zip(methods, operations, replies, strict=True):
         _drop_sample_keys(method, keys)
-        reply_type = preferred(content.mapping) or ""
-        output = api.resolve(content[reply_type])["schema"]
-        # Springdoc writes */* for JSON, and also for text.
-        is_structured = not api.resolve(output).mapping.keys().isdisjoint(_STRUCTURE_KEYWORDS)
-        if output.mapping and (is_json(reply_type) or (reply_type == "*/*" and is_structured)):
-            method.output = schemas.convert_reply(output)
+        method.output = _output(api, content, schemas)
+        if len(responses := operation.node["responses"].mapping) > 1:
+            method.other_outputs = {
+                code: _output(
+                    api, api.resolve(operation.node["responses"][code])["content"], schemas
+                )
+                for code in success_codes(responses)[1:]
+            }
     return methods
+
+
+def _output(api: Api, content: Node, schemas: Schemas) -> Schema | None:
+    reply_type = preferred(content.mapping) or ""
+    output = api.resolve(content[reply_type])["schema"]
+    # Springdoc writes */* for JSON, and also for text.
+    is_structured = not api.resolve(output).mapping.keys().isdisjoint(_STRUCTURE_KEYWORDS)
+    if output.mapping and (is_json(reply_type) or (reply_type == "*/*" and is_structured)):
+        return schemas.convert_reply(output)
+    return None
 
 
 def _drop_sample_keys(method: Method, keys: Set[str]) -> None:
@@ -87,9 +99,13 @@ def _drop_sample_keys(method: Method, keys: Set[str]) -> None:
                     argument.schema = {"type": kind}
 
 
+def success_codes(statuses: Iterable[str]) -> list[str]:
+    return sorted(code for code in statuses if code.startswith("2"))
+
+
 def success_response(api: Api, operation: Operation) -> Node:
     responses = operation.node["responses"]
-    codes = sorted(code for code in responses.mapping if code.startswith("2"))
+    codes = success_codes(responses.mapping)
     return api.resolve(responses[codes[0] if codes else "default"])
 
 
