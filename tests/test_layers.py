@@ -14,7 +14,8 @@ TREES = {path: ast.parse(path.read_text(encoding="utf-8")) for path in SOURCE.rg
 LAYERS = (
     "__init__ __main__",
     "cli",
-    "scaffold build testing",
+    "scaffold",
+    "build testing",
     "lint diff",
     "export chat serve",
     "agent",
