@@ -164,6 +164,15 @@ def test_settings_are_read_as_pip_reads_them(mirror, tmp_path, monkeypatch, chos
     if chosen:
         monkeypatch.setenv("PIP_CONFIG_FILE", str(tmp_path / chosen))
     monkeypatch.setenv("PIP_DEFAULT_TIMEOUT", "5")
-    listed = subprocess.check_output([sys.executable, "-m", "pip", "config", "list"], text=True)
-    pairs = (line.split("=", 1) for line in listed.splitlines())
-    assert pip_config() == {key: ast.literal_eval(value) for key, value in pairs}
+
+    def pip(*words):
+        return subprocess.check_output([sys.executable, "-m", "pip", *words], text=True)
+
+    # A recent pip lists the values of all files, in the order of their names.
+    listed = {}
+    for key, value in (line.split("=", 1) for line in pip("config", "list").splitlines()):
+        listed.setdefault(key, []).append(ast.literal_eval(value))
+    ours = pip_config()
+    assert ours.keys() == listed.keys() and all(ours[key] in listed[key] for key in ours)
+    if "global.index-url" in ours:  # Only the help shows which file wins.
+        assert f"(default{ours['global.index-url']})" in "".join(pip("install", "--help").split())
