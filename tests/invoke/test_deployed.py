@@ -177,6 +177,40 @@ def test_waiting_for_a_task_ends_at_the_timeout(greet, fc):
     assert (outcome.code, "still Running after 0.05 s" in outcome.err) == (1, True)
 
 
+@pytest.mark.parametrize("cause", ["denied", "dropped", "unreachable", "no key", "timeout"])
+def test_a_failed_wait_says_that_the_call_is_queued(greet, fc, monkeypatch, cause):
+    def no_key(_):
+        raise aitool.CredentialsError("the key has expired")
+
+    def accept(request):
+        response = fc._invoke(fc.functions["demo-greet"], request)
+        if cause == "unreachable":
+            fc.__exit__()
+            response.headers["connection"] = "close"
+        if cause == "no key":
+            monkeypatch.setattr("aitool.invoke.fc.keyring.Keyring._at_hand", no_key)
+        return response
+
+    answers = {"denied": refusal(403, "AccessDenied", "no"), "dropped": DROP}
+    answer = answers.get(cause, httpx.Response(200, json={"status": "Running"}))
+    fc.faults += [accept, *[lambda _: answer] * 100]
+    limit = ("--timeout", "0.5") if cause == "timeout" else ()
+    outcome = greet("text=a", "--async", "--task-id", "job", "--wait", "--json", *limit)
+    assert (outcome.code, outcome.json["ok"], outcome.json["task"]["id"]) == (1, False, "job")
+    assert outcome.json["error"]["may_have_run"] is True
+    assert outcome.err.count("--status job") == 1 and "nothing was sent" not in outcome.err
+
+
+def test_a_failed_lookup_does_not_invite_a_repeat(spec1, fc):
+    fc.add("demo-greet")
+    with aitool.Client(aitool.load(spec1()), aitool.Deployed(endpoint=fc.url)) as client:
+        task = client.start("greet", {"text": "a"})
+        fc.faults.append(lambda _: refusal(403, "AccessDenied", "no"))
+        with pytest.raises(aitool.PlatformError) as caught:
+            client.task("greet", task.id, wait=True)
+    assert caught.value.may_have_run
+
+
 def test_only_deployed_calls_can_be_queued(invoke, spec1):
     spec1()
     assert "need a deployed function" in invoke("greet", "text=a", "--async", "--local").err

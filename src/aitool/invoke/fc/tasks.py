@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from aitool.errors import ArgumentError
-from aitool.invoke.errors import NoReplyError
+from aitool.invoke.errors import CallFailed, NoReplyError, UnreachableError
 from aitool.invoke.fc.api import FunctionApi
 from aitool.invoke.request.styles import escape
 from aitool.invoke.result import Result
@@ -62,9 +62,17 @@ def watch(api: FunctionApi, task_id: str, timeout: float | None, secrets: Secret
         raise ArgumentError("the task id is not valid", help="use the id that --async printed")
     pause, began = _FIRST_PAUSE, time.monotonic()
     while True:
-        found = yield from api.look_up(
-            "GetAsyncTask", f"async-tasks/{escape(task_id)}", qualifier=api.qualifier
-        )
+        try:
+            found = yield from api.look_up(
+                "GetAsyncTask", f"async-tasks/{escape(task_id)}", qualifier=api.qualifier
+            )
+        except CallFailed as failure:
+            failure.may_have_run = True  # A failed lookup says nothing about the task.
+            if isinstance(failure, UnreachableError | NoReplyError):
+                failure.help = "check the connection and any proxy"
+            elif failure.result and failure.result.status >= 500:
+                failure.help = "look it up again later"
+            raise
         payload = found.get("returnPayload")
         if payload and found.get("status") != "Succeeded":
             payload = secrets.mask(str(payload))
@@ -84,6 +92,7 @@ def watch(api: FunctionApi, task_id: str, timeout: float | None, secrets: Secret
             raise NoReplyError(
                 f"the task {task_id} is still {task.status} after {timeout:g} s",
                 help=f"it is not cancelled; check it again with --status {task_id}",
+                code="still-running",
             )
         yield Step("sleep", min(pause, left))
         pause = min(pause * 1.5, _LONGEST_PAUSE)

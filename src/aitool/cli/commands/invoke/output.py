@@ -15,7 +15,7 @@ from aitool.errors import AitoolError, CallError
 from aitool.files import shown, write_atomic
 from aitool.invoke.arguments.values import as_base64, as_word
 from aitool.invoke.client import Arguments, Client
-from aitool.invoke.errors import CallFailed, FunctionError, PlatformError
+from aitool.invoke.errors import CallFailed, FunctionError, NoReplyError, PlatformError
 from aitool.invoke.result import Result
 from aitool.net.json_codec import write_json
 
@@ -71,7 +71,7 @@ class Printer:
         task = self._attempt(lambda: client.start(name, arguments, task_id=task_id))
         if wait and (queued_id := task.id):
             console.note(f"queued as task {queued_id}; Ctrl-C stops waiting, but not the task")
-            self.task(lambda: client.task(name, queued_id, wait=True))
+            self.task(lambda: _wait(client, name, queued_id), queued=task)
             return
         self.task(lambda: task)
         if wait:
@@ -80,8 +80,8 @@ class Printer:
                 help="set `asyncTask: true` in its asyncInvokeConfig, and deploy it again",
             )
 
-    def task(self, find: Callable[[], "Task"]) -> None:
-        task = self._attempt(find, is_call=False)
+    def task(self, find: Callable[[], "Task"], queued: "Task | None" = None) -> None:
+        task = self._attempt(find, is_call=False, queued=queued)
         with _not_lost(task):
             if self._as_json:
                 _print_json(record(task))
@@ -92,13 +92,15 @@ class Printer:
         if task.has_failed:
             raise typer.Exit(1)
 
-    def _attempt(self, make: Callable[[], T], is_call: bool = True) -> T:
+    def _attempt(
+        self, make: Callable[[], T], is_call: bool = True, queued: "Task | None" = None
+    ) -> T:
         try:
             return make()
         except CallFailed as failure:
             if self._as_json:
                 with _not_lost(failure):
-                    _print_json(record(failure))
+                    _print_json((record(queued) if queued else {}) | record(failure))
             if isinstance(failure, FunctionError) and failure.trace:
                 console.note(failure.trace)
             console.report(failure)
@@ -109,6 +111,19 @@ class Printer:
             if is_call:
                 console.note("interrupted; the call may have run, and was not repeated")
             raise
+
+
+def _wait(client: Client, name: str, task_id: str) -> "Task":
+    """Wait for a call that was just queued. Whatever fails now, the call itself was sent."""
+    try:
+        return client.task(name, task_id, wait=True)
+    except AitoolError as error:
+        if error.code == "still-running":
+            raise
+        failure = error if isinstance(error, PlatformError) else NoReplyError(error.message)
+        advice = f"the call is queued, so do not repeat it; check it with --status {task_id}"
+        failure.help = "; ".join(filter(None, (error.help, advice)))
+        raise failure from None
 
 
 def record(outcome: Outcome) -> dict[str, Any]:
