@@ -281,3 +281,33 @@ def test_a_files_name_is_not_uploaded_as_its_content(api, server, invoke, tmp_pa
     outcome = invoke("op", "photo=a.png", "--url", server.url)
     assert (outcome.code, server.received) == (2, [])
     assert "write photo=@a.png" in outcome.err
+
+
+def replying(server, status, content=b"", **headers):
+    headers = {name.replace("_", "-"): value for name, value in headers.items()}
+    server.answer = lambda _: httpx.Response(status, content=content, headers=headers)
+
+
+@pytest.mark.parametrize(
+    ("label", "charset", "name"),
+    [("gb2312", "gbk", "陶喆"), ('"GBK"', "gb18030", "刘䶮"), ("us-ascii", "utf-8", "é")],
+)
+def test_text_is_read_in_the_charset_that_servers_mean(api, server, invoke, label, charset, name):
+    api({"/x": {"get": {"operationId": "op"}}})
+    content = f'["{name}"]'.encode(charset)
+    replying(server, 200, content, content_type=f"application/json; charset={label}")
+    assert invoke("op", "--url", server.url, "--json").json["result"] == [name]
+
+
+@pytest.mark.parametrize("kind", ["application/json", "text/plain; charset=nonsense"])
+def test_invalid_text_keeps_its_bytes_and_is_still_readable(api, server, invoke, kind):
+    tool = aitool.load(api({"/x": {"get": {"operationId": "op"}}}))
+    replying(server, 200, b'"ab\xe4\xb8"', content_type=kind)
+    record = invoke("op", "--url", server.url, "--json").json
+    assert record["base64"] == "ImFi5Lgi" and "not valid in its charset" in record["warnings"][0]
+    with aitool.Client(tool, aitool.Url(server.url)) as client:
+        assert client.call("op").lossy_text == '"ab\ufffd"'
+        replying(server, 200, b"\xff", content_type="image/png")
+        assert client.call("op").lossy_text is None
+    replying(server, 400, b"no such user \xe4\xb8", content_type=kind)
+    assert "no such user" in invoke("op", "--url", server.url).err

@@ -9,7 +9,7 @@ from typing import Any
 from aitool.errors import AitoolError, CallError, ProjectError
 from aitool.invoke.result import LOG_HEADER, Result
 from aitool.net.json_codec import read_json, write_json
-from aitool.net.media_types import charset_of
+from aitool.net.media_types import response_charset
 from aitool.phrases import clipped
 from aitool.secrets import Secrets
 
@@ -99,7 +99,7 @@ def failure_of(
         failure = _platform_error(result, subject, mask, auth_advice)
     else:
         failure = StatusError(
-            f"{subject} returned HTTP {result.status}{_quote(result.text, mask)}",
+            f"{subject} returned HTTP {result.status}{_quote(result.lossy_text, mask)}",
             help=mask(_status_advice(result, auth_advice)),
         )
     headers = {name: _masked_header(name, value, mask) for name, value in result.headers.items()}
@@ -123,7 +123,7 @@ def _masked_header(name: str, value: str, mask: Mask) -> str:
 
 def _masked_body(result: Result, secrets: Secrets) -> bytes:
     """Return the body without secrets. JSON stays valid, and a body with none stays the same."""
-    charset = "utf-8" if result.text is None else charset_of(result.content_type)
+    charset = "utf-8" if result.text is None else response_charset(result.content_type)
     text = result.text or result.body.decode(errors="surrogateescape")
     try:
         value = read_json(text)

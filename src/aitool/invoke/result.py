@@ -12,7 +12,7 @@ from typing import Any
 
 from aitool import lazy
 from aitool.net.json_codec import read_json
-from aitool.net.media_types import BYTES, charset_of, essence
+from aitool.net.media_types import BYTES, essence, response_charset
 
 _TEXT_ENDINGS = ("json", "xml", "yaml", "javascript", "x-www-form-urlencoded")
 LOG_HEADER = "x-fc-log-result"
@@ -65,15 +65,22 @@ class Result:
     def text(self) -> str | None:
         """The body as text, or None if it is binary."""
         kind = self._media_type
-        if kind in _UNLABELLED:
-            if b"\0" in self.body:
-                return None
-        elif not (kind.startswith("text/") or kind.endswith(_TEXT_ENDINGS)):
+        if not (b"\0" not in self.body if kind in _UNLABELLED else _is_text(kind)):
             return None
         try:
-            return self.body.decode(charset_of(self.content_type))
+            return self.body.decode(response_charset(self.content_type))
         except (ValueError, LookupError):
             return None
+
+    @property
+    def lossy_text(self) -> str | None:
+        """Like `text`, but a body that is declared as text has its invalid bytes replaced."""
+        if self.text is not None or not _is_text(self._media_type):
+            return self.text
+        try:
+            return self.body.decode(response_charset(self.content_type), "replace")
+        except (ValueError, LookupError):
+            return self.body.decode(errors="replace")
 
     @property
     def content_type(self) -> str:
@@ -134,6 +141,10 @@ class Result:
     @property
     def _media_type(self) -> str:
         return essence(self.content_type)
+
+
+def _is_text(media_type: str) -> bool:
+    return media_type.startswith("text/") or media_type.endswith(_TEXT_ENDINGS)
 
 
 def finite(text: str) -> float:

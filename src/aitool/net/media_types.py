@@ -6,6 +6,7 @@ JSON = "application/json"
 FORMS = ("application/x-www-form-urlencoded", "multipart/form-data")
 BYTES = "application/octet-stream"
 ACCEPT_JSON = ("*/*", "application/*", "application/*+json")
+_WIDER_CHARSETS = {"gb2312": "gb18030", "gbk": "gb18030", "us-ascii": "utf-8", "ascii": "utf-8"}
 
 
 def essence(media_type: str) -> str:
@@ -29,3 +30,9 @@ def preferred(media_types: Iterable[str]) -> str | None:
 
 def charset_of(media_type: str) -> str:
     return media_type.lower().partition("charset=")[2].partition(";")[0].strip('" ') or "utf-8"
+
+
+def response_charset(media_type: str) -> str:
+    """Return the charset to decode with. Servers that say gb2312 send GBK, as browsers expect."""
+    charset = charset_of(media_type)
+    return _WIDER_CHARSETS.get(charset, charset)

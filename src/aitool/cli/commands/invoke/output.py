@@ -60,7 +60,7 @@ class Printer:
                 _print_result(result)
         for name, value in () if self._as_json else result.needed_headers.items():
             console.note(f"{name}: {value}", "dim")
-        for warning in result.warnings:
+        for warning in _warnings(result):
             console.warn(warning)
         if self._with_details or (result.request_id and sys.stdout.isatty()):
             _print_details(result)
@@ -131,7 +131,7 @@ def record(outcome: Outcome) -> dict[str, Any]:
     if isinstance(outcome, Result):
         value = outcome.exact
         content = {"base64": as_base64(value)} if isinstance(value, bytes) else {"result": value}
-        return {"ok": True, **content, **_metadata(outcome), "warnings": outcome.warnings}
+        return {"ok": True, **content, **_metadata(outcome), "warnings": _warnings(outcome)}
 
     from aitool.invoke.dry_run import Preview
     from aitool.invoke.fc.tasks import Task
@@ -194,6 +194,15 @@ def _not_lost(outcome: Outcome) -> Iterator[None]:
 
 def _print_json(value: Any) -> None:
     console.out_now(console.json_text(value))
+
+
+def _warnings(result: Result) -> list[str]:
+    if result.text is None and result.lossy_text is not None:
+        return [
+            *result.warnings,
+            "the response is not valid in its charset, so it is kept as bytes",
+        ]
+    return result.warnings
 
 
 def _metadata(result: Result) -> dict[str, Any]:
