@@ -11,6 +11,7 @@ import pytest
 
 import aitool
 from support.samples import random_text
+from support.serving import serving
 
 LIST, OBJECT = ["blue", "black"], {"R": 100, "G": 200}
 TEXT = {"type": "string"}
@@ -311,3 +312,103 @@ def test_invalid_text_keeps_its_bytes_and_is_still_readable(api, server, invoke,
         assert client.call("op").lossy_text is None
     replying(server, 400, b"no such user \xe4\xb8", content_type=kind)
     assert "no such user" in invoke("op", "--url", server.url).err
+
+
+@pytest.mark.parametrize(
+    ("verb", "declared", "status", "said"),
+    [
+        ("post", ["303"], 303, None),
+        ("post", ["201", "303"], 303, None),
+        ("get", ["302", "404"], 302, None),
+        ("post", ["3XX"], 302, None),
+        ("delete", ["204", "307"], 307, "pass that URL with --url"),
+        ("get", ["200", "302"], 302, "pass that URL with --url"),
+        ("post", ["200"], 303, "may have run"),
+        ("post", ["303"], 302, "may have run"),
+    ],
+)
+def test_a_redirect_can_be_the_result(api, server, invoke, verb, declared, status, said):
+    responses = {code: {"description": ""} for code in declared}
+    api({"/x": {verb: {"operationId": "op", "responses": responses}}})
+    replying(server, status, location="/orders/42")
+    outcome = invoke("op", "--url", server.url, "--json")
+    assert (outcome.code, len(server.received)) == (1 if said else 0, 1)
+    assert outcome.json["headers"] == {"location": "/orders/42"}
+    assert said in outcome.err if said else outcome.err == ""
+
+
+@pytest.mark.parametrize("value", [[], None])
+@pytest.mark.parametrize(
+    "place",
+    ["query", "header", "cookie", "application/x-www-form-urlencoded", "multipart/form-data"],
+)
+def test_a_required_value_is_never_left_out(sent, server, place, value):
+    ids = {"type": "array", "items": TEXT, "nullable": True}
+
+    def call(required):
+        if "/" not in place:
+            return sent({"ids": value}, parameter("ids", place, ids, required=required))
+        schema = fields(ids=ids) | ({"required": ["ids"]} if required else {})
+        return sent({"ids": value}, requestBody=body(schema, place))
+
+    with pytest.raises(aitool.ArgumentError, match="`ids` is required, but an empty"):
+        call(True)
+    assert not server.received
+    assert call(False).target == "/x"
+
+
+def test_a_required_object_may_be_empty_only_if_it_groups_parameters(sent):
+    group = parameter("page", "query", fields(size=TEXT), required=True)
+    assert sent({"page": {}}, group).target == "/x"
+    with pytest.raises(aitool.ArgumentError, match="`page` is required"):
+        sent({"page": {}}, group | {"style": "deepObject", "explode": True})
+
+
+def test_required_values_that_are_sent_although_they_are_false(sent):
+    schema = fields(a=TEXT, b={"type": "integer"}, c={"type": "object"}) | {"required": [*"abc"]}
+    form = body(schema, "application/x-www-form-urlencoded")
+    query = parameter("q", "query", TEXT, required=True)
+    got = sent({"q": "", "a": "", "b": 0, "c": {}}, query, requestBody=form)
+    assert (got.target, got.body) == ("/x?q=", b"a=&b=0&c=%7B%7D")
+
+
+@pytest.mark.slow
+def test_a_call_through_a_gateway_makes_the_same_request(api, server, invoke, tmp_path):
+    places = [parameter("page[size]", "query", TEXT), parameter("X-Mode", "header", TEXT)]
+    upload = fields(file=FILE, note=FILE, more={"type": "array", "items": FILE})
+    operations = {
+        "search": {"parameters": places, "requestBody": body(fields(q=TEXT))},
+        "upload": {"requestBody": body(upload, "multipart/form-data")},
+        "raw": {"requestBody": body(FILE, "application/octet-stream")},
+        "text": {"requestBody": body(TEXT, "text/plain")},
+    }
+    paths = {f"/{name}": {"post": {"operationId": name, **op}} for name, op in operations.items()}
+    root = api(
+        paths | {"/pets": {"get": {"operationId": "list pets"}}}, servers=[{"url": server.url}]
+    )
+    (tmp_path / "a.png").write_bytes(b"\xff\0")
+    (tmp_path / "a.txt").write_text("你好", encoding="utf-8")
+    replying(server, 200, b"[1.50]", content_type="application/json", x_total_count="7")
+
+    def seen(*words):
+        record, got = invoke(*words, "--json").json, server.received.pop()
+        boundary = got.headers.get("content-type", "").partition("boundary=")[2].encode()
+        content = got.body.replace(boundary, b"")
+        return record["result"], record["headers"], got.target, got.headers.get("x-mode"), content
+
+    with serving(root) as gateway:
+        for words in (
+            ("list pets",),
+            ("search", "q=a", "page[size]=5", "X-Mode=b"),
+            ("upload", "file=@a.png", 'note:="abcd"', "more=@a.png", "more=@a.txt"),
+            ("raw", "body=@a.png"),
+            ("text", "body=@a.txt"),
+        ):
+            assert seen(*words, "--url", f"{gateway.url}/mcp") == seen(*words)
+        assert seen("search", "q=a", "--url", gateway.url) == seen("search", "q=a")
+
+
+def test_an_api_whose_own_path_ends_like_a_gateways(api, server, invoke):
+    api({"/x": {"get": {"operationId": "op"}}}, servers=[{"url": "/v1/mcp"}])
+    invoke("op", "--url", f"{server.url}/v1/mcp")
+    assert [(got.verb, got.target) for got in server.received] == [("GET", "/v1/mcp/x")]

@@ -10,8 +10,9 @@ from aitool.invoke.arguments.check import Checker
 from aitool.invoke.arguments.values import as_json
 from aitool.invoke.dotenv_hints import hint_for
 from aitool.invoke.errors import CallFailed, FunctionError, failure_of, mask_error
-from aitool.invoke.gateway_contract import unwrap_file
+from aitool.invoke.gateway_contract import unwrap, unwrap_file
 from aitool.invoke.pace import Pace, Turn
+from aitool.invoke.request.body import with_files_as_text
 from aitool.invoke.request.builder import RequestBuilder
 from aitool.invoke.request.parts import RequestParts
 from aitool.invoke.result import Result
@@ -178,7 +179,11 @@ class Client:
     def _call(self, name: str, arguments: Arguments, turn: Turn | None = None) -> Flow[Result]:
         prepared = self._prepare(name)
         result = yield from self._deliver(prepared, self._request_parts(prepared, arguments), turn)
-        if not prepared.operation and (file := unwrap_file(result)) is not result:
+        if result.status >= 300:
+            return result  # A declared redirect, which the output's schema does not describe.
+        if prepared.builder:
+            result = unwrap(result)  # An operation's own request can match a gateway's route.
+        elif not prepared.operation and (file := unwrap_file(result)) is not result:
             prepared.checker.check_file(file)
             return file
         prepared.checker.check_result(result)
@@ -227,6 +232,7 @@ class Client:
             self.secrets,
             from_platform=route.is_platform,
             auth_advice=route.auth_advice,
+            operation=prepared.operation,
         ):
             failure.help = self._dotenv_hint(prepared.method, failure) or failure.help
             raise failure
@@ -248,8 +254,10 @@ class Client:
         if masked:
             arguments = prepared.checker.masked(arguments)
         try:
+            if prepared.builder:
+                return prepared.builder.build(arguments)
             if prepared.operation:
-                return prepared.operation.build(arguments)
+                arguments = with_files_as_text(prepared.method, arguments)
             return RequestParts("POST", "", body=as_json(arguments).encode())
         except (ValueError, TypeError) as error:
             cause, help = "a value that is not valid JSON", "use JSON values and finite numbers"
@@ -263,20 +271,21 @@ class Client:
         if name not in self._prepared:
             with self._preparing:
                 if name not in self._prepared:
-                    self._prepared[name] = _Prepared(self.tool, name, self.secrets)
+                    self._prepared[name] = _Prepared(self.tool, name, self.secrets, self._router)
         return self._prepared[name]
 
 
 class _Prepared:
     """The state that all calls to one method share."""
 
-    def __init__(self, tool: Tool, name: str, secrets: Secrets) -> None:
+    def __init__(self, tool: Tool, name: str, secrets: Secrets, router: Router) -> None:
         self.method = method = tool.method(name)
         self.checker = Checker(method, secrets)
         binding, function = method.binding, method.binding.function
-        self.operation = (
-            RequestBuilder(method, binding, tool.methods)
-            if isinstance(binding, HttpBinding)
+        self.operation = binding if isinstance(binding, HttpBinding) else None
+        self.builder = (
+            RequestBuilder(method, self.operation, tool.methods)
+            if self.operation and not router.is_gateway_for(self.operation)
             else None
         )
         self.route: Route | None = None

@@ -8,6 +8,7 @@ from typing import Any
 
 from aitool.errors import AitoolError, CallError, ProjectError
 from aitool.invoke.result import LOG_HEADER, Result
+from aitool.model import HttpBinding
 from aitool.net.json_codec import read_json, write_json
 from aitool.net.media_types import response_charset
 from aitool.phrases import clipped
@@ -41,7 +42,7 @@ class FunctionError(CallFailed):
 
 
 class StatusError(CallFailed):
-    """The tool answered with an HTTP status other than 2xx."""
+    """The tool answered with an HTTP status that is not a success."""
 
 
 class PlatformError(CallFailed):
@@ -87,25 +88,34 @@ def failure_of(
     *,
     from_platform: bool = False,
     auth_advice: str = "",
+    operation: HttpBinding | None = None,
 ) -> CallFailed | None:
     """Return the error for a failed response. `auth_advice` is the help for a 401 or 403."""
     failure: CallFailed
     mask = secrets.mask
     if result.headers.get("x-fc-error-type"):
         failure = _function_error(result, subject, mask)
-    elif 200 <= result.status < 300:
+    elif 200 <= result.status < 300 or (operation and _is_declared_result(result, operation)):
         return None
     elif not _has_run(result) and (from_platform or (result.request_id and platform_code(result))):
         failure = _platform_error(result, subject, mask, auth_advice)
     else:
         failure = StatusError(
             f"{subject} returned HTTP {result.status}{_quote(result.lossy_text, mask)}",
-            help=mask(_status_advice(result, auth_advice)),
+            help=mask(_status_advice(result, auth_advice, operation.verb if operation else "POST")),
         )
     headers = {name: _masked_header(name, value, mask) for name, value in result.headers.items()}
     failure.result = Result(result.status, headers, _masked_body(result, secrets))
     failure.result.needed_headers = result.needed_headers  # These are masked already.
     return failure
+
+
+def _is_declared_result(result: Result, operation: HttpBinding) -> bool:
+    """Whether a redirect is the answer itself. Beside a 2xx, only a 303 says that the call ran."""
+    declared = {status.upper() for status in operation.statuses}
+    if result.status // 100 != 3 or declared.isdisjoint((str(result.status), "3XX")):
+        return False
+    return result.status == 303 or not any(status.startswith("2") for status in declared)
 
 
 def mask_error(error: AitoolError, mask: Mask) -> None:
@@ -193,9 +203,11 @@ def _platform_advice(result: Result, code: str, detail: str, auth_advice: str) -
     return "; ".join(filter(None, (advice, auth_advice if is_about_the_caller else "")))
 
 
-def _status_advice(result: Result, auth_advice: str) -> str:
+def _status_advice(result: Result, auth_advice: str, verb: str = "POST") -> str:
     if 300 <= result.status < 400:
         place = re.split("[?#]", result.headers.get("location", "another address"))[0]
+        if result.status in (302, 303) and verb not in ("GET", "HEAD"):
+            return f"it redirects to {place}; the call may have run, so check before you repeat it"
         return (
             f"it redirects to {place}, and redirects are never followed; pass that URL with --url"
         )

@@ -52,7 +52,8 @@ def unwrap(result: Result) -> Result:
     if not (key and isinstance(body, dict) and key in body):
         return result
     kind, content = _content(body[key], body)
-    return Result(result.status, result.headers | {"content-type": kind}, content)
+    headers = result.headers | {"content-type": kind}
+    return Result(result.status, headers, content, needed_headers=result.needed_headers)
 
 
 def unwrap_file(result: Result) -> Result:

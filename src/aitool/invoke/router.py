@@ -93,6 +93,11 @@ class Router:
         function = _function(method)
         return _RenewingApi(function, self._target, self._keyring, self._secrets)
 
+    def is_gateway_for(self, binding: HttpBinding) -> bool:
+        """Whether the URL is a gateway's, which takes an operation's arguments as one object."""
+        path, own = self._url.path, binding.base_path
+        return gateway_root(path) != path and gateway_root(own) == own
+
     def close(self) -> None:
         with self._starting:
             self.is_closed = True
@@ -161,7 +166,7 @@ class Router:
             return self._runtime
 
     def _at_url(self, method: Method, target: Url) -> Route:
-        if isinstance(method.binding, HttpBinding):
+        if isinstance(method.binding, HttpBinding) and not self.is_gateway_for(method.binding):
             route = self._http(method.binding, self._url)
         else:
             route = EventUrlRoute(self._event_url(method))

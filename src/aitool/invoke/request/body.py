@@ -10,7 +10,7 @@ from urllib.parse import quote, unquote
 
 from aitool import lazy
 from aitool.errors import ArgumentError
-from aitool.invoke.arguments.values import as_base64, as_json, as_word, content_of
+from aitool.invoke.arguments.values import as_base64, as_data_url, as_json, as_word, content_of
 from aitool.invoke.request import styles
 from aitool.invoke.request.upload import Upload
 from aitool.model import HttpBinding, HttpBody, Method
@@ -31,6 +31,27 @@ def raw_arguments(method: Method) -> set[str]:
     if body is None or is_json(body.media_type) or "urlencoded" in body.media_type:
         return set()
     return {body.whole} if body.whole else set(body.fields)
+
+
+def with_files_as_text(method: Method, arguments: dict[str, Any]) -> dict[str, Any]:
+    """Return the arguments with their raw files as the gateway takes them: inside JSON."""
+
+    def as_text(value: Any, shape: Shape) -> Any:
+        if isinstance(value, dict):
+            return {name: as_text(inner, shape.field(name)) for name, inner in value.items()}
+        if isinstance(value, list | tuple):
+            return [as_text(item, shape.item) for item in value]
+        is_upload = shape.is_file and not shape.is_base64
+        if isinstance(value, str) and is_upload:
+            value = value.encode()
+        if not isinstance(value, bytes | Path):
+            return value
+        if is_upload:
+            return as_data_url(value)
+        return as_base64(value) if shape.is_base64 else content_of(value).decode()
+
+    raw = raw_arguments(method) & arguments.keys()
+    return arguments | {name: as_text(arguments[name], method.shape.field(name)) for name in raw}
 
 
 def encode_body(
@@ -60,9 +81,22 @@ def encode_body(
     if not isinstance(value, dict):
         raise ArgumentError(f"`{body.whole}` is sent as a form, so it must be an object")
     fields = {name: inner for name, inner in value.items() if inner is not None}
+    for argument in method.arguments:
+        if argument.required and (name := body.fields.get(argument.name)) and not fields.get(name):
+            pairs = _form_pairs(_encoding(body, name), name, fields.get(name))
+            if name not in fields or (fields[name] in ([], ()) and not any(pairs)):
+                raise omitted_error(method, argument.name)
     if kind == "multipart/form-data":
         return _multipart(method, body, fields)
     return media_type, _form(body, fields)
+
+
+def omitted_error(method: Method, argument: str) -> ArgumentError:
+    return ArgumentError(
+        f"cannot call `{method.name}`: `{argument}` is required, "
+        "but an empty or null value would leave it out of the request",
+        help="give it a value",
+    )
 
 
 def _encoded(text: str, media_type: str) -> bytes:

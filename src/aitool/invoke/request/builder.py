@@ -9,7 +9,7 @@ from aitool import lazy
 from aitool.errors import ArgumentError
 from aitool.invoke.arguments.values import as_json
 from aitool.invoke.request import styles
-from aitool.invoke.request.body import encode_body
+from aitool.invoke.request.body import encode_body, omitted_error
 from aitool.invoke.request.parts import RequestParts
 from aitool.model import HttpBinding, HttpParameter, Method
 from aitool.net.media_types import is_json
@@ -41,6 +41,7 @@ class RequestBuilder:
             and other.binding.path.startswith(start)
             and other.binding.path != binding.path
         ]
+        self._required = {argument.name for argument in method.arguments if argument.required}
         accepted = [kind for kind in binding.reply_types if is_json(kind)][:1]
         self._accept = " ".join((", ".join(accepted or binding.reply_types) or "*/*").split())
 
@@ -53,8 +54,10 @@ class RequestBuilder:
                 value = as_json(value)
             if parameter.location == "path":
                 in_path[parameter.name] = _segment(parameter, value)
-            elif value is not None:
-                _place(parts, parameter, value)
+                continue
+            is_sent = value is not None and _place(parts, parameter, value)
+            if not is_sent and parameter.argument in self._required:
+                raise omitted_error(self._method, parameter.argument)
         parts.path = _filled(self._route, in_path)
         parts.query[:0] = [
             (_filled(name, in_path), _filled(value, in_path)) for name, value in self._fixed_query
@@ -112,15 +115,23 @@ def _segment(parameter: HttpParameter, value: Any) -> str:
     return text
 
 
-def _place(parts: RequestParts, parameter: HttpParameter, value: Any) -> None:
+def _place(parts: RequestParts, parameter: HttpParameter, value: Any) -> bool:
+    """Add a parameter to the request. Returns False if it is left out for being empty."""
     name, style, explode = parameter.name, parameter.style, parameter.explode
     if parameter.location == "query":
         escape = styles.escape_unreserved if parameter.allow_reserved else styles.escape
-        parts.query += styles.pairs(name, value, style, explode, escape)
-    elif parameter.location == "cookie":
-        for pair in styles.pairs(name, value, "form", explode, _escape_cookie):
+        pairs = list(styles.pairs(name, value, style, explode, escape))
+        parts.query += pairs
+        # Such an object only groups parameters, which may all be optional.
+        return bool(pairs) or (explode and style == "form" and isinstance(value, dict))
+    if parameter.location == "cookie":
+        pairs = list(styles.pairs(name, value, "form", explode, _escape_cookie))
+        for pair in pairs:
             parts.add_cookie("=".join(pair))
-    elif name.lower() not in _COMPUTED_HEADERS and value not in ([], {}):
+        return bool(pairs)
+    if value in ([], (), {}):
+        return False
+    if name.lower() not in _COMPUTED_HEADERS:
         text = styles.expand(name, value, "simple", explode, str)
         if _CONTROL.search(text):
             raise ArgumentError(
@@ -132,6 +143,7 @@ def _place(parts: RequestParts, parameter: HttpParameter, value: Any) -> None:
             parts.add_cookie(text.strip(" \t"))
         else:
             parts.headers[name.lower()] = text.strip(" \t")
+    return True
 
 
 def _escape_cookie(text: str) -> str:
