@@ -8,7 +8,7 @@ from typing import Any
 
 from aitool.agent.api_keys import in_words, key_variables
 from aitool.agent.choice import Choice, matching, tagged
-from aitool.agent.settings import missing_setting, setting_keys, split_word
+from aitool.agent.settings import body_with, missing_setting, pinned_by, split_word
 from aitool.agent.toolset import AgentTool, Toolset
 from aitool.errors import ArgumentError
 from aitool.invoke.targets import Target, Url
@@ -16,6 +16,7 @@ from aitool.model import Argument, Method, Tool
 from aitool.names import model_names
 from aitool.net.json_codec import write_json
 from aitool.project.config import CONFIG_FILE
+from aitool.project.environment import Variables
 
 MAX_TOOLS = 128
 """Many model APIs and MCP clients refuse a longer list."""
@@ -56,6 +57,7 @@ class Offer:
             self.tools |= {offered[tool.declared.name]: tool for tool in toolset.tools.values()}
         if refusals and not self.tools:
             raise refusals[0]
+        _check_variables(self.toolsets)
 
     def size_warning(self) -> str:
         """Say how large the list of tools is, if it is too large for a model."""
@@ -151,10 +153,30 @@ def _shares(
 
 def _owner(key: str, projects: Sequence[Tool]) -> Tool:
     """Find the one project that a setting is for, so that no other project gets its secret."""
-    owners = [project for project in projects if key in setting_keys(project)]
+    owners = [p for p in projects if any(pinned_by(m, key) or body_with(m, key) for m in p.methods)]
     if len(owners) > 1:
         raise ArgumentError(
             f"cannot set `{key}`: both {owners[0].name} and {owners[1].name} have it",
-            help="write METHOD.NAME=VALUE, or set it in each project's .aitool.yaml or .env",
+            help="write METHOD.NAME=VALUE, or set it in each project's .aitool.yaml",
         )
     return (owners or projects)[0]
+
+
+def _check_variables(toolsets: Sequence[Toolset]) -> None:
+    """Refuse to give one variable's value to two projects, unless each has it in its own .env."""
+    users: dict[tuple[str, str], Tool] = {}
+    for toolset in toolsets:
+        project = toolset.project
+        for name, text in toolset.presets.variables.items():
+            other = users.setdefault((name, text), project)
+            if other is not project and not (_is_own(name, other) and _is_own(name, project)):
+                raise ArgumentError(
+                    f"both {other.name} and {project.name} would get the value of {name}",
+                    help="pass --set METHOD.NAME, which reads AITOOL_SET_METHOD_NAME; "
+                    "or, for projects with code, move it to each one's own .env",
+                )
+
+
+def _is_own(name: str, project: Tool) -> bool:
+    is_foreign = isinstance(project.variables, Variables) and name in project.variables.foreign
+    return not (is_foreign or name in os.environ)

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from aitool.agent.api_keys import in_words, key_variables
 from aitool.agent.arguments import with_declared_types
 from aitool.errors import AitoolError, ArgumentError
-from aitool.model import Argument, Method, Tool
-from aitool.net.json_codec import read_json, write_json
+from aitool.model import Argument, HttpBinding, Method, Tool
+from aitool.net.json_codec import read_json, strings_in, write_json
 from aitool.project.environment import exact_value
 from aitool.schema.redact import hide_secrets
 from aitool.secrets import Secrets, find_secret, is_secret_name
@@ -62,19 +62,47 @@ def by_key(settings: GivenSettings) -> dict[str, Given]:
     return {key: Given(word=rest) for key, rest in map(split_word, settings)}
 
 
-def setting_keys(tool: Tool) -> dict[str, list[tuple[Method, Argument]]]:
-    """Map each key that can be set, `NAME` or `METHOD.NAME`, to the arguments that it sets."""
-    keys: dict[str, list[tuple[Method, Argument]]] = {}
-    for method in tool.methods:
-        for argument in method.arguments:
-            for key in (argument.name, f"{method.name}.{argument.name}"):
-                keys.setdefault(key, []).append((method, argument))
-    return keys
+def setting_keys(tool: Tool) -> Collection[str]:
+    """List the keys that can be set: `NAME` and `METHOD.NAME`."""
+    pairs = ((method.name, a.name) for method in tool.methods for a in method.arguments)
+    return dict.fromkeys(key for method, name in pairs for key in (name, f"{method}.{name}"))
+
+
+def pinned_by(method: Method, key: str) -> list[Argument]:
+    """List the arguments that a key pins: by their own names, and by their names in a request."""
+    names = {key, key.removeprefix(f"{method.name}.")}
+    found = set(names)
+    if isinstance(binding := method.binding, HttpBinding):
+        headers = {name.lower() for name in names}
+        for p in binding.parameters:
+            if p.name.lower() in headers if p.location == "header" else p.name in names:
+                found.add(p.argument)
+        fields = binding.body.fields if binding.body else {}
+        found.update(argument for argument, field in fields.items() if field in names)
+    return [argument for argument in method.arguments if argument.name in found]
+
+
+def body_with(method: Method, key: str) -> str | None:
+    """Name the argument that is a whole body, if the key names a field of it or of its items."""
+    body = method.binding.body if isinstance(method.binding, HttpBinding) else None
+    if not (body and body.whole):
+        return None
+    shape, name = method.shape.field(body.whole), key.removeprefix(f"{method.name}.")
+    fields = (outer.field(name) for outer in (shape, shape.item) if name in outer.field_names)
+    is_sent = any(not any(part.get("readOnly") for part in field.parts) for field in fields)
+    return body.whole if is_sent else None
 
 
 def covered_keys(tool: Tool, keys: Collection[str]) -> set[str]:
     """Return the keys that `keys` replace: a new `owner` also replaces each `METHOD.owner`."""
-    return {*keys, *(f"{method.name}.{key}" for method in tool.methods for key in keys)}
+    covered = set(keys)
+    for method in tool.methods:
+        for key in keys:
+            for argument in pinned_by(method, key):
+                covered.add(f"{method.name}.{argument.name}")
+                if not key.startswith(f"{method.name}."):
+                    covered.add(argument.name)
+    return covered
 
 
 def check_key(tool: Tool, key: str) -> None:
@@ -93,7 +121,7 @@ def is_secret_setting(tool: Tool, key: str, given: Given) -> bool:
     values = [given.text]
     with suppress(ValueError, RecursionError):
         values.append(read_json(given.text))
-    pairs = setting_keys(tool).get(key, ())
+    pairs = ((method, argument) for method in tool.methods for argument in pinned_by(method, key))
     return any(_secrets_in(m, a.name, value) for m, a in pairs for value in values)
 
 
@@ -117,7 +145,10 @@ def _not_a_setting() -> ArgumentError:
 
 
 class Presets:
-    """The settings of a tool's methods: from `METHOD.NAME`, then `NAME`, then the environment."""
+    """The settings of a tool's methods: from `METHOD.NAME`, then `NAME`, then the environment.
+
+    `methods` are those that a model is offered. None of them may have a way around a pin.
+    """
 
     def __init__(
         self,
@@ -129,6 +160,9 @@ class Presets:
     ) -> None:
         self.values: dict[str, dict[str, Any]] = {}
         self.secrets: list[str] = []
+        self.variables: dict[str, str] = {}
+        """The variables that gave a value, and their texts."""
+        self._private: set[str] = set()
         self._hidden: dict[str, dict[str, Argument]] = {}
         self._keys: dict[tuple[str, str], str] = {}
         given = by_key(settings)
@@ -139,13 +173,21 @@ class Presets:
         for method in tool.methods if methods is None else methods:
             self.values[method.name], self._hidden[method.name] = {}, {}
             variables = tool.variables_for(method)
+            pins = _pins(method, given)
             for argument in method.arguments:
-                if (key := f"{method.name}.{argument.name}") not in given:
-                    key = argument.name
-                if argument.is_setting or key in given:
+                if argument.is_setting or argument.name in pins:
+                    key = pins.get(argument.name, argument.name)
                     self._keys[method.name, argument.name] = key
                     self._add(
                         method, argument, given.get(key), variables if from_environment else {}
+                    )
+            for key in () if methods is None else given:
+                if (body := body_with(method, key)) and body not in self._hidden[method.name]:
+                    raise ArgumentError(
+                        f"cannot pin `{key}`: `{method.name}` takes it inside `{body}`, "
+                        "where a model could change it",
+                        help=f"leave `{method.name}` out with --method, --tag or --read-only, "
+                        f"pin `{method.name}.{body}`, or pin METHOD.NAME for the other methods",
                     )
 
     def _add(
@@ -159,8 +201,9 @@ class Presets:
             self._store(
                 method, argument, with_declared_types(given.value, method.shape.field(name))
             )
-        elif text := exact_value(variables, self.variable(method, argument)):
+        elif text := exact_value(variables, variable := self.variable(method, argument)):
             self.set_text(method, argument, text)
+            self.variables[variable] = text
         elif given:  # A call without the value that was meant to limit it could do more.
             schema = {key: value for key, value in argument.schema.items() if key != "default"}
             self._hidden[method.name][name] = replace(argument, required=True, schema=schema)
@@ -175,8 +218,19 @@ class Presets:
         return list(self._hidden[method.name].values())
 
     def set_text(self, method: Method, argument: Argument, text: str) -> None:
-        """Set a value from text, which is converted to the argument's type and checked."""
-        self._parse(method, argument, f"={text}")
+        """Set a value from a variable or a person. It is converted, checked and kept private."""
+        try:
+            self._parse(method, argument, f"={text}")
+        except ArgumentError:
+            # An error quotes the value of any argument but a secret.
+            self._parse(method, replace(argument, secret=True), f"={text}")
+            raise
+        self._private.update((text, *strings_in(self.values[method.name][argument.name])))
+
+    def mask_in(self, secrets: Secrets) -> None:
+        """Add the secrets, and the private values, which are masked only in errors and logs."""
+        secrets.add_keys(*self.secrets)
+        secrets.add_private(dict.fromkeys((*self._private, *self.secrets), False))
 
     def visible(self, method: Method) -> Method:
         """Return the method without its settings."""
@@ -226,6 +280,17 @@ class Presets:
         Checker(_only(method, argument), Secrets()).arguments({argument.name: value})
         self.values[method.name][argument.name] = value
         self.secrets += _secrets_in(method, argument.name, value)
+
+
+def _pins(method: Method, keys: Collection[str]) -> dict[str, str]:
+    """Map each pinned argument to its key. Its own name wins, and then `METHOD.NAME`."""
+    prefix = f"{method.name}."
+    ranked = sorted(
+        (key in (a.name, prefix + a.name), key.startswith(prefix), key, a.name)
+        for key in keys
+        for a in pinned_by(method, key)
+    )
+    return {name: key for *_, key, name in ranked}
 
 
 def _only(method: Method, argument: Argument) -> Method:

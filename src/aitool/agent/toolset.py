@@ -70,6 +70,8 @@ class Toolset:
         chosen = self.choice.choose(project)
         self.language = language
         self.presets = Presets(project, self.choice.given, chosen.values())
+        if self._client:
+            self.presets.mask_in(self._client.secrets)
         self.inliner = Inliner(len(chosen))
         self.tools = {name: AgentTool(self, name, method) for name, method in chosen.items()}
 
@@ -80,6 +82,7 @@ class Toolset:
                 from aitool.invoke.client import Client
 
                 self._client = Client(self.project, self.target, **self._client_options)
+                self.presets.mask_in(self._client.secrets)
             return self._client
 
     def close(self) -> None:
@@ -165,7 +168,6 @@ class AgentTool:
 
     def _prepare(self, arguments: Mapping[str, Any]) -> tuple["Client", dict[str, Any]]:
         presets, client = self.toolset.presets, self.toolset.client
-        client.secrets.add_keys(*presets.secrets)  # In a chat, a person can add one at any time.
         passed = self._names.to_declared(self.check(arguments))
         return client, passed | presets.require(self.declared)
 
