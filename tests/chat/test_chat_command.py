@@ -72,7 +72,7 @@ def test_no_call_runs_unless_it_is_allowed(service, cli, tmp_path):
     assert misspelt.code == 2 and "did you mean `a_notes`" in misspelt.err
     service.say(Say(calls=[("a_notes", {})]), Say(calls=[("b_notes", {})]))
     done = cli("chat", "go", *both, "--allow", "a_*")
-    assert done.code == 2 and "--allow b_notes" in done.err
+    assert done.code == 1 and "--allow b_notes" in done.err
     assert [seen.method for seen in service.storage.seen] == ["GET"]
 
 

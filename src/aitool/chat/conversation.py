@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Generator
-from contextlib import closing
+from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,10 +17,11 @@ from aitool.errors import AitoolError, ArgumentError
 from aitool.files import shown
 
 if TYPE_CHECKING:
+    from aitool.chat.saved_file import SavedFile
     from aitool.chat.toolbox import Toolbox
 
 _NOT_RUN = "Error: the turn ended before this call ran"
-_MAY_HAVE_RUN = "Error: the turn ended while this call was in progress; it may have run"
+MAY_HAVE_RUN = "Error: the turn ended while this call was in progress; it may have run"
 
 
 class Conversation:
@@ -38,7 +39,7 @@ class Conversation:
         **options: Any,
     ) -> None:
         self.toolbox = toolbox
-        self.path = resume
+        self._file = _saved_file(resume) if resume else None
         self.attachments: list[Part] = []
         """These are sent with the next question."""
         self.transcript = saved = Transcript.load(resume) if resume else Transcript("")
@@ -47,41 +48,61 @@ class Conversation:
         self._client = client
         self._options = options
 
+    @property
+    def path(self) -> Path | None:
+        """The file that it is saved to."""
+        return self._file.path if self._file else None
+
     def save_to(self, path: Path) -> None:
         """Save now, and after every turn. No other file is overwritten."""
         is_own = self.path and os.path.realpath(path) == os.path.realpath(self.path)
+        file = self._file if self._file and is_own else _saved_file(path)
         if os.path.lexists(path) and not is_own:
             raise AitoolError(
                 f"{shown(path)} already exists",
                 help="choose a new file, or continue that conversation with --resume FILE",
             )
-        self.transcript.save(path)
-        self.path = path
+        with file.held():
+            file.write(self.transcript)
+        self._file = file
 
     def remove_if_empty(self) -> None:
         """Delete the file if it has no messages, so that it does not block the next `--save`."""
-        if self.path and not self.transcript.messages:
-            self.path.unlink(missing_ok=True)
+        if self._file and not (self.transcript.messages or self._file.has_changed):
+            self._file.path.unlink(missing_ok=True)
 
     def clear(self) -> None:
         """Start a new conversation. A saved file is not changed."""
         self.transcript = Transcript(self.transcript.model, self.transcript.system)
-        self.path, self.attachments = None, []
+        self._file, self.attachments = None, []
 
     def ask(self, *parts: Part) -> Generator[Event, None, None]:
         """Yield the events of one turn. Close the generator to end the turn early."""
+        with self._file.held() if self._file else nullcontext():
+            yield from self._ask(parts)
+
+    def _ask(self, parts: tuple[Part, ...]) -> Generator[Event, None, None]:
         saved, toolbox = self.transcript, self.toolbox
         if toolbox:
             toolbox.refresh()
         question = Message.user(*self.attachments, *parts)
+        asked = [*saved.messages, question]
         events = self._client.stream(
-            [*saved.messages, question],
+            asked,
             model=saved.model,
             system=saved.system,
             functions=toolbox.functions if toolbox else (),
             **self._options,
         )
         turn = _Turn()
+
+        def keep() -> None:
+            # A question that got no response is dropped, so that it can be asked again.
+            if messages := turn.completed():
+                saved.messages, self.attachments = asked + messages, []
+                if self._file:
+                    self._file.write(saved)
+
         if toolbox:
             toolbox.fatal_error = None
         try:
@@ -90,6 +111,8 @@ class Conversation:
                     turn.record(event)
                     if isinstance(event, Reply):
                         saved.usage += event.usage
+                    elif isinstance(event, ToolStart | ToolResult):
+                        keep()  # The file has each call even if this process is killed.
                     yield event
                     if toolbox and toolbox.fatal_error and not turn.open_calls:
                         raise toolbox.fatal_error
@@ -100,12 +123,13 @@ class Conversation:
                 error.help = "; ".join(filter(None, (error.help, "the attachments were removed")))
             raise
         finally:
-            # A question that got no response is dropped, so that it can be asked again.
-            if messages := turn.completed():
-                saved.messages += [question, *messages]
-                self.attachments = []
-                if self.path:
-                    saved.save(self.path)
+            keep()
+
+
+def _saved_file(path: Path) -> "SavedFile":
+    from aitool.chat.saved_file import SavedFile
+
+    return SavedFile(path)
 
 
 class _Turn:
@@ -126,7 +150,7 @@ class _Turn:
             if event.message.parts or self.open_calls:
                 self._messages.append(event.message)
         elif isinstance(event, ToolStart):
-            self.open_calls[event.call] = _MAY_HAVE_RUN
+            self.open_calls[event.call] = MAY_HAVE_RUN
         elif isinstance(event, ToolResult):
             self._messages.append(Message.tool(event.call, event.text))
             self._results.append(event)

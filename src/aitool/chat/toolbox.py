@@ -42,6 +42,8 @@ class Toolbox:
         self._use(self._build([tools] if isinstance(tools, Tool) else tools))
         self.fatal_error: AitoolError | None = None
         """An error that the model cannot fix, such as missing credentials. It ends the turn."""
+        self.has_sent = False
+        """Whether any call has been sent, and so may have had effects."""
 
     def refresh(self) -> None:
         """Load the projects again if the watcher has seen a change. No call may be running."""
@@ -73,7 +75,10 @@ class Toolbox:
         except AitoolError as error:
             if not is_for_model(error):
                 self.fatal_error = error
+            if error.exit_code == 1:
+                self.has_sent = True
             raise
+        self.has_sent = True
         kind = essence(result.raw.content_type)
         if isinstance(result.value, bytes) and result.value and kind in _PICTURES:
             return Media.image(result.value, tool.name + _PICTURES[kind])
@@ -127,5 +132,6 @@ class Approval:
                 if not (text := self._person.supply(argument, tool)):
                     return False
                 presets.set_text(tool.declared, argument, text)
+                presets.mask_in(tool.toolset.client.secrets)
         presets.require(tool.declared)
         return True

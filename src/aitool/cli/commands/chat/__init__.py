@@ -1,6 +1,8 @@
 """`aitool chat`"""
 
-from contextlib import ExitStack
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -26,10 +28,11 @@ from aitool.cli.options import (
     ProjectOptions,
     TargetOptions,
 )
-from aitool.errors import AitoolError
+from aitool.errors import AitoolError, CallError
 
 if TYPE_CHECKING:
     from aitool.agent.watcher import Watcher
+    from aitool.chat.toolbox import Toolbox
     from aitool.model import Tool
 
 
@@ -93,6 +96,7 @@ def command(
     needed = bool(allow) or choice != ChoiceOptions() or target != TargetOptions()
     tools, watcher = ([], None) if no_tools else _tools(project, param, env, target, needed)
     with ExitStack() as stack:
+        stack.enter_context(_unwinding_on_signals())
         client = stack.enter_context(server.connect(protocol))
         options = parse_options(
             option, (client.stream, Conversation), enable_thinking=thinking, max_rounds=max_rounds
@@ -109,6 +113,7 @@ def command(
                 on_log=show_log if target.local else None,
                 watcher=watcher if target.local else None,
             )
+            stack.enter_context(_failing_after_calls(toolbox))
             stack.enter_context(toolbox)
             if warning := toolbox.offer.size_warning():
                 console.warn(warning)
@@ -131,6 +136,49 @@ def command(
             from aitool.cli.commands.chat.terminal import converse
 
             converse(chat, as_json)
+
+
+@contextmanager
+def _unwinding_on_signals() -> Iterator[None]:
+    """Let SIGTERM and SIGHUP save the turn and stop local functions, as Ctrl-C does."""
+    from signal import SIGINT
+
+    from aitool.signals import on_stop_signals
+
+    received: list[int] = []
+
+    def stop(number: int) -> None:
+        if number == SIGINT:
+            raise KeyboardInterrupt
+        received.append(number)
+        if len(received) == 1:  # A closed terminal sends two, and the second would stop the save.
+            raise SystemExit
+
+    try:
+        with on_stop_signals(stop):
+            yield
+    finally:
+        if received:  # Also if a write to the closed terminal has failed since.
+            raise SystemExit(128 + received[0])
+
+
+@contextmanager
+def _failing_after_calls(toolbox: "Toolbox") -> Iterator[None]:
+    """Make any failure after a call exit with 1, because 2 says that a second try is safe."""
+    try:
+        yield
+        sys.stdout.flush()
+    except (AitoolError, OSError) as error:
+        if not toolbox.has_sent or isinstance(error, BrokenPipeError):
+            raise
+        try:
+            sys.stdout.flush()
+        except OSError:
+            console.abandon(sys.stdout)
+        cause = error if isinstance(error, AitoolError) else AitoolError(str(error))
+        warning = "calls were already sent, and asking again may repeat them"
+        help = "; ".join(filter(None, (cause.help, warning)))
+        raise CallError(cause.message, help=help, code=cause.code) from error
 
 
 def _split_prompt(words: list[str]) -> tuple[str, bool]:

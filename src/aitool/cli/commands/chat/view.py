@@ -3,17 +3,26 @@
 import sys
 import time
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import TYPE_CHECKING, Any, TextIO
 
 from aitool.chat.commands import usage_text
-from aitool.chat.conversation import Conversation
+from aitool.chat.conversation import MAY_HAVE_RUN, Conversation
 from aitool.cli import console
 from aitool.cli.console import show_status
 from aitool.dashscope.chat_protocol import parse_arguments
 from aitool.dashscope.messages import Message, ToolCall
-from aitool.dashscope.results import Answer, Event, TextDelta, ThinkingDelta, ToolResult, ToolStart
+from aitool.dashscope.results import (
+    Answer,
+    Event,
+    Reply,
+    TextDelta,
+    ThinkingDelta,
+    ToolResult,
+    ToolStart,
+)
 from aitool.dashscope.tools import PICTURE_NOTE
+from aitool.errors import AitoolError
 from aitool.net.json_codec import write_json
 from aitool.phrases import clipped
 
@@ -35,9 +44,16 @@ _CHOICES: dict[str, "Decision"] = {
 
 def show_turn(conversation: Conversation, question: Sequence[str], as_json: bool) -> None:
     view = _View(conversation.transcript.model, as_json)
-    with closing(view), closing(conversation.ask(*question)) as events:
-        for event in events:
-            view.show(event)
+    try:
+        with closing(view), closing(conversation.ask(*question)) as events:
+            for event in events:
+                view.show(event)
+    except AitoolError as error:
+        view.show_unfinished(error)
+        raise
+    except (KeyboardInterrupt, SystemExit):
+        view.show_unfinished(AitoolError("the turn was interrupted", code="interrupted"))
+        raise
 
 
 def show_last_turns(messages: Sequence[Message]) -> None:
@@ -114,7 +130,9 @@ class _View:
         self._model = model
         self._as_json = as_json
         self._start = time.perf_counter()
-        self._started: set[ToolCall] = set()
+        self._replies: list[Reply] = []
+        self._calls: dict[ToolCall, ToolResult] = {}
+        """The calls of a turn that has no answer yet."""
         self._writer: _Plain | LiveMarkdown | None = None
         self._writing: type | None = None
         self._shows = {TextDelta: not as_json, ThinkingDelta: sys.stderr.isatty()}
@@ -126,13 +144,24 @@ class _View:
                 self._write(event)
             return
         self.close()
-        if isinstance(event, ToolStart):
-            self._started.add(event.call)
+        if isinstance(event, Reply):
+            self._replies.append(event)
+        elif isinstance(event, ToolStart):
+            self._calls[event.call] = ToolResult(event.call, MAY_HAVE_RUN, ok=False)
             console.note(_brief(f"-> {_call_text(event.call)}"), "cyan")
         elif isinstance(event, ToolResult):
             self._result(event)
         elif isinstance(event, Answer):
+            self._calls.clear()
             self._answer(event)
+
+    def show_unfinished(self, error: AitoolError) -> None:
+        """Give a script the calls of a turn that ended early, so that it does not repeat them."""
+        if self._as_json and self._calls:
+            so_far = Answer((), tuple(self._replies), tuple(self._calls.values()))
+            cause = {"code": error.code, "message": error.message, "help": error.help}
+            with suppress(OSError):  # It must not hide the error.
+                console.out_json(_as_json(so_far, self._model, []) | {"error": cause})
 
     def close(self) -> None:
         writer, self._writer, self._writing = self._writer, None, None
@@ -149,9 +178,10 @@ class _View:
 
     def _result(self, result: ToolResult) -> None:
         took = f"({result.seconds:.2f} s)"
-        if result.call not in self._started:
+        if result.call not in self._calls:
             console.note(_brief(f"-> {_call_text(result.call)}"), "cyan")
             took = "(not run)"
+        self._calls[result.call] = result
         line = _brief(f"<- {result.call.name} {took} {result.text}")
         console.note(line, "green" if result.ok else "red")
         show_status("waiting")
