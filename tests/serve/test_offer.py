@@ -91,6 +91,29 @@ def test_a_missing_key_is_named_at_the_start_and_has_a_place_in_the_export(cli, 
     assert variable in cli("export", "mcp", "-C", shop, "--set", "Authorization=x").err
 
 
+def test_a_call_with_a_query_string_is_refused(tmp_path):
+    limit = {"name": "limit", "in": "query", "schema": {"type": "integer"}}
+    with closing(Server(lambda _: as_json([]))) as api:
+        shop = write_api(tmp_path, api.origin, {"/a": get("a", parameters=[limit])})
+        with serving(shop) as served:
+            for route in ("a", "a/text"):
+                reply = httpx.post(f"{served.url}/{route}?limit=5", json={}, timeout=60)
+                assert (reply.status_code, reply.json()["error"]["type"]) == (400, "bad_arguments")
+            assert httpx.get(f"{served.url}/openapi.json?v=2", timeout=60).is_success
+        assert not api.seen
+
+
+@pytest.mark.parametrize("has_code", [True, False])
+def test_a_token_in_dotenv_does_not_leave_the_server_open(tmp_path, local, has_code):
+    project = local if has_code else write_api(tmp_path / "api", "http://a.test", {"/a": get("a")})
+    write_tree(project, {".env": f"AITOOL_SERVE_TOKEN={'a' * 20}"})
+    command = [*SERVE, "-C", project, "--port", "0", "--url", "http://127.0.0.1:1"]
+    done = subprocess.run(command, capture_output=True, timeout=60)
+    assert done.returncode == 2 and b"AITOOL_SERVE_TOKEN is in .env" in done.stderr
+    with serving(project, *command[-2:], env={"AITOOL_SERVE_TOKEN": "b" * 20}) as served:
+        assert httpx.get(f"{served.url}/openapi.json").status_code == 401
+
+
 def rename_argument(project):
     path = project / "f/tool-spec.yaml"
     path.write_text(path.read_text(encoding="utf-8").replace('"text"', '"word"'), encoding="utf-8")

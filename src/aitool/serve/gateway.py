@@ -113,6 +113,12 @@ class Gateway:
         tool = self._service.tool(path[1:].removesuffix(TEXT_SUFFIX))
         if request.method != "POST":
             raise Refusal(405, "wrong_verb", "send a POST request with a JSON object")
+        if request.scope["query_string"]:
+            message = (
+                "a query string is not read; send all arguments in the body, as a JSON object, "
+                "or give `aitool invoke --url` this server's /mcp URL"
+            )
+            raise Refusal(400, "bad_arguments", message)
         result = await self._service.call(tool, _arguments(body))
         needed = result.raw.needed_headers
         passed = {

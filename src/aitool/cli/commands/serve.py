@@ -2,9 +2,10 @@
 
 import os
 import signal
+from collections.abc import Iterable
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -18,6 +19,9 @@ from aitool.cli.options import (
     TargetOptions,
 )
 from aitool.errors import AitoolError
+
+if TYPE_CHECKING:
+    from aitool.model import Tool
 
 _HOST, _PORT = "127.0.0.1", 8000
 
@@ -101,6 +105,7 @@ def command(
             from aitool.serve.stdio import serve_stdio
         else:
             token = os.environ.get(TOKEN_VARIABLE, "").strip() or None
+            _check_dotenv(service.offer.projects, TOKEN_VARIABLE)
             rules = Access(host, port, token, public_url, allow_origin or ())
             from aitool.serve.gateway import Gateway
 
@@ -121,3 +126,12 @@ def command(
         console.note(f"  OpenAPI  {base}/openapi.json\n  MCP      {base}/mcp")
 
     Gateway(service, rules, max_body * 1024**2, document).serve(announce)
+
+
+def _check_dotenv(projects: Iterable["Tool"], variable: str) -> None:
+    """Refuse to start open when the user has written a token where it is not read."""
+    if variable not in os.environ and any(p.variables.get(variable) for p in projects):
+        raise AitoolError(
+            f"{variable} is in .env, but the server reads its token only from the environment",
+            help=f"set {variable} in the shell, or remove it from .env to serve without a token",
+        )
