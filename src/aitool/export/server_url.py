@@ -1,6 +1,7 @@
 """Where a platform sends its calls: to the tool itself, or to the gateway in front of it."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
@@ -35,7 +36,12 @@ class ServerUrl(NamedTuple):
             url = binding.own_server or ""
         else:
             url = self.url + ("" if urlsplit(self.url).path else binding.base_path)
-        return url.rstrip("/") if is_base_url(url) else ""
+        return _as_base_url(url)
+
+
+@lru_cache(maxsize=64)  # Thousands of methods may share one server.
+def _as_base_url(url: str) -> str:
+    return url.rstrip("/") if is_base_url(url) else ""
 
 
 class Obstacle(NamedTuple):

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Any
 
 from aitool.schema.remarks import Remarks
@@ -24,6 +25,10 @@ _COLLECTIONS = (dict, list)
 _HOLDS_INNER_VALUES = HOLDS_SCHEMA | (HOLDS_MAP - {"$defs"}) | {"prefixItems"}
 _MAX_VISITS = 100
 """How often `redacted` visits a schema, on average, before it drops every value to be safe."""
+
+# A schema's texts are met again at each of its uses.
+_masked = lru_cache(maxsize=4096)(masked)
+_find_secret = lru_cache(maxsize=4096)(find_secret)
 
 
 def without_secrets(schema: Schema, shape: Shape, remarks: Remarks | None = None) -> Schema:
@@ -82,7 +87,7 @@ def _cleaned(schema: Schema, is_unsafe: bool, remarks: Remarks | None = None) ->
     result, drops_values = dict(schema), False
     for keyword, value in schema.items():
         if keyword in _TEXTS:
-            result[keyword] = masked(value)
+            result[keyword] = _masked(value)
         elif isinstance(value, _NUMBERS) and not _is_finite(value):
             del result[keyword]
         elif keyword in _VALUE_KEYWORDS:
@@ -158,7 +163,7 @@ def _is_harmless(value: Any) -> bool:
         return not any(map(is_secret_name, names)) and _is_harmless(list(value.values()))
     if isinstance(value, list):
         return all(map(_is_harmless, value))
-    return not find_secret(value) if isinstance(value, str) else _is_finite(value)
+    return not _find_secret(value) if isinstance(value, str) else _is_finite(value)
 
 
 def _is_finite(value: Any) -> bool:

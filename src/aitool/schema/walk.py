@@ -65,7 +65,9 @@ def parts_of(
 def subschemas(schema: Schema) -> list[tuple[tuple[str | int, ...], Schema]]:
     """List the schemas directly inside `schema`, each with the keys that lead to it."""
     found: list[tuple[tuple[str | int, ...], Schema]] = []
-    for keyword, value in () if HOLDERS.isdisjoint(schema) else schema.items():
+    if HOLDERS.isdisjoint(schema):
+        return found
+    for keyword, value in schema.items():
         if keyword in HOLDS_SCHEMA and isinstance(value, dict):
             found.append(((keyword,), value))
         elif keyword in HOLDS_MAP and isinstance(value, dict):
