@@ -14,6 +14,7 @@ import math
 import operator
 import re
 import sys
+import threading
 import types
 import typing
 from collections import abc
@@ -31,6 +32,7 @@ __all__ = ["BadArguments", "File", "Limits"]
 _Schema = dict[str, Any]
 _NOTHING: Any = inspect.Parameter.empty
 _FILE = {"type": "string", "format": "data-url"}
+_LOOP_LOCK = threading.Lock()
 
 
 class BadArguments(ValueError):
@@ -127,10 +129,27 @@ def call(run: Callable[..., Any], arguments: dict[str, Any]) -> Any:
     if inspect.iscoroutine(result):
         import asyncio
 
-        result = asyncio.run(result)
+        with _LOOP_LOCK:
+            loop = _event_loop()
+        result = asyncio.run_coroutine_threadsafe(result, loop).result()
     if isinstance(result, bytes | bytearray):
         return result if isinstance(result, File) else File(bytes(result))
     return to_json(result)
+
+
+@cache
+def _event_loop() -> Any:
+    """Start the one loop of all calls. A client that they share works only on its first loop."""
+    import asyncio
+
+    def serve() -> None:
+        while True:
+            with suppress(SystemExit, KeyboardInterrupt):  # The call that raised it gets it.
+                loop.run_forever()
+
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=serve, daemon=True).start()
+    return loop
 
 
 def to_json(value: Any) -> Any:
@@ -138,7 +157,7 @@ def to_json(value: Any) -> Any:
     if isinstance(value, enum.Enum):
         return to_json(value.value)
     if value is None or isinstance(value, str | int | float):
-        return value
+        return None if isinstance(value, float) and not math.isfinite(value) else value
     if isinstance(value, abc.Mapping):
         return {to_json(key): to_json(inner) for key, inner in value.items()}
     if isinstance(value, bytes | bytearray):
@@ -155,8 +174,10 @@ def to_json(value: Any) -> Any:
         return {f.name: to_json(getattr(value, f.name)) for f in dataclasses.fields(value)}
     if hasattr(value, "tolist"):  # NumPy's arrays and numbers.
         return to_json(value.tolist())
-    if "pydantic_core" in sys.modules:
-        return sys.modules["pydantic_core"].to_jsonable_python(value, by_alias=True)
+    with suppress(ImportError):
+        import pydantic_core
+
+        return to_json(pydantic_core.to_jsonable_python(value, by_alias=True))
     raise TypeError(f"a result cannot contain a {type(value).__name__}, which has no JSON form")
 
 
@@ -587,7 +608,8 @@ class _SchemaWriter:
         if self._is_result or default is _NOTHING or isinstance(default, date | UUID | bytes):
             return {}
         with suppress(TypeError, ValueError):
-            value: Any = float(default) if isinstance(default, Decimal) else to_json(default)
+            is_number = isinstance(default, Decimal | float)
+            value: Any = float(default) if is_number else to_json(default)
             value = sorted(value, key=str) if isinstance(default, abc.Set) else value
             return {"default": json.loads(json.dumps(value, allow_nan=False))}
         return {}
