@@ -1,5 +1,5 @@
 // Keeps the values of environment variables out of errors, traces and logs.
-// Requiring this module masks them in all that `console` prints. Results are not changed.
+// Requiring this module masks them in all that is printed or logged. Results are not changed.
 'use strict';
 
 const fs = require('fs');
@@ -55,6 +55,12 @@ function maskedError(error) {
   return Object.assign(copy, { name: error.name ?? 'Error', stack: mask(error.stack ?? copy.stack) });
 }
 
+for (const stream of [process.stdout, process.stderr]) {
+  const write = stream.write.bind(stream);
+  stream.write = (chunk, ...rest) => write(typeof chunk === 'string' ? mask(chunk) : chunk, ...rest);
+}
+
+// A runtime's own `console` may bypass those streams.
 for (const level of ['debug', 'log', 'info', 'warn', 'error']) {
   const print = console[level].bind(console);
   console[level] = (...parts) => print(mask(format(...parts)));

@@ -61,11 +61,30 @@ function override({ zodSchema: { type }, jsonSchema: schema }) {
 // Creates the files and dates that a zod schema expects. zod checks all else.
 function decoded(schema, value, place, root) {
   if (!isObject(schema)) return value;
-  const parts = [schema.$ref && target(schema, root), ...(schema.anyOf ?? schema.oneOf ?? schema.allOf ?? [])];
+  const parts = [schema.$ref && target(schema, root), ...(schema.allOf ?? [])];
+  parts.push(...meantBranches(schema.anyOf ?? schema.oneOf ?? [], value, root));
   value = parts.reduce((result, part) => decoded(part, result, place, root), value);
   if (typeof value === 'string' && schema['x-class'] === 'File') return toFile(value, place);
   if (typeof value === 'string' && schema['x-class'] === 'Date') return new Date(value);
   return mapInner(schema, value, place, (inner, item, at) => decoded(inner, item, at, root));
+}
+
+// Returns the branch of a union that a value is meant for, or all if it fits none.
+function meantBranches(branches, value, root) {
+  if (branches.filter((branch) => branch.type !== 'null').length < 2) return branches;
+  const fitting = branches.filter((branch) => {
+    try {
+      convert(branch, value, '', root);
+      return branch.format !== 'uri' || value.includes(':'); // Base64 has no colon.
+    } catch {
+      return false;
+    }
+  });
+  // A word such as "auto" is also base64, so text stays text unless it is clearly a file or a date.
+  const isText = typeof value === 'string';
+  const isEncoded = isText && (/^data:/i.test(value) || FORMATS['date-time'](value));
+  const meant = isText && fitting.find((branch) => (decoded(branch, value, '', root) !== value) === isEncoded);
+  return fitting.length > 0 ? [meant || fitting[0]] : branches;
 }
 
 const isDay = (text) => /^\d{4}-\d\d-\d\d$/.test(text) && new Date(text).toJSON()?.startsWith(text);

@@ -35,6 +35,8 @@ FAIL = {
   if (args.text === 'result') return { text: value };
   if (args.text !== 'a') {
     console.log('printed', { value });
+    console.dir({ value });
+    process.stderr.write(`${value}\\n`);
     const error = new Error(`401 for url: /v3?k=${encodeURIComponent(value)}&n=1`);
     error.config = { value };
     if (args.text === 'later') await new Promise(() => setTimeout(() => { throw error; }));
