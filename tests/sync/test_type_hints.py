@@ -1,8 +1,10 @@
 """Hints give a schema and the promised values, and the two agree."""
 
+import asyncio
 import enum
 import json
 import random
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
@@ -104,6 +106,13 @@ def test_the_schema_and_the_conversion_agree(hint):
         "Do it well.\n\nParameters\n----------\nfrom_ : str\n    The start.\n",
         "Do it well.\n\n:param str from_: The start.\n:return: None.",
         "Do it well.\n\n参数：\n    from_：The start.",
+        "Do it well.\n\n参数:\n    from_（str）：The start.\n返回值：\n    无",
+        "Do it well.\n\n参数：\n\u3000\u3000- `from`: The start.",
+        "Do it well.\nArgs:\nfrom_ (dict(a: b)): The\nstart.\ngone: Old.\n**rest: Others.",
+        "Do it well.\n\nArgs:\n    from_: The start.\n\nAttributes:\n    None\n\nReturns:",
+        "Args:\nfrom_: The start.\n\nDo it well.",
+        "Do it well.\n\n:param from_: The\n  start.\n:type from_: str\n:rtype: None",
+        "Do it well.\n\nParameters\n---\nfrom_\n  The start.\n\nReturns\n---\nint\n  One.",
     ],
 )
 def test_each_style_of_docstring(docstring):
@@ -116,6 +125,55 @@ def test_each_style_of_docstring(docstring):
         "from": {"type": "string", "description": "The start."}
     }
     assert declared.checked({"from": "a"}) == {"from_": "a"}
+
+
+@pytest.mark.parametrize(
+    "sections",
+    [
+        ["Args:\n    a: First: 1.\n    b (int): The\n        second.", "Returns:\n    int: Sum."],
+        ["参数：\n- a：First: 1.\n- b（int）：The second.", "返回：\n    Sum."],
+        [":param a: First: 1.", ":param int b: The\n    second.", ":return: Sum."],
+        [
+            "Parameters\n----------\na : int\n    First: 1.\nb\n    The second.",
+            "Returns\n-------\nint\n    Sum.",
+        ],
+    ],
+)
+def test_all_other_text_of_a_docstring_is_the_description(sections):
+    others = {
+        "Warning:\n    It cannot\n    be undone.": "Warning: It cannot be undone.",
+        "注意：只能删除\n最近的订单。": "注意：只能删除最近的订单。",
+        "Ask the user first.": "Ask the user first.",
+        "Notes\n-----\nIt is slow.": "Notes\n-----\nIt is slow.",
+        "Example:\n    >>> run(1, 2)\n    3": "Example:\n    >>> run(1, 2)\n    3",
+        ":raises KeyError: If unknown.": ":raises KeyError: If unknown.",
+    }
+    rng = random.Random(2)
+    for _ in range(40):
+
+        def run(a: int, b: int): ...
+
+        parts = rng.sample([*sections, *others], len(sections) + len(others))
+        run.__doc__ = "\n\n".join(["Add.", *parts])
+        declared = function(run)
+        assert declared.description.split("\n\n")[1:] == [others[p] for p in parts if p in others]
+        texts = [field["description"] for field in declared.parameters["properties"].values()]
+        assert texts == ["First: 1.", "The second."]
+
+
+def test_async_calls_overlap_on_one_loop_that_outlives_an_exit():
+    barrier = asyncio.Barrier(4)
+
+    async def run(stop: bool = False):
+        if stop:
+            raise SystemExit
+        return await asyncio.wait_for(barrier.wait(), 30)
+
+    for _ in range(2):
+        with ThreadPoolExecutor(4) as pool:
+            assert sorted(pool.map(call, [run] * 4, [{}] * 4)) == [0, 1, 2, 3]
+        with pytest.raises(SystemExit):
+            call(run, {"stop": True})
 
 
 @pytest.mark.parametrize(

@@ -22,8 +22,10 @@ from aitool.scaffold.applications import WebApplication, find_application
 from aitool.scaffold.importing import import_openapi
 from aitool.scaffold.names import checked_text
 from aitool.scaffold.package import DESCRIPTION, web_deployment, write_package
-from aitool.scaffold.sync.operations import LEFT_OUT, Application, operations_in
+from aitool.scaffold.sync.defaults import computed_defaults
+from aitool.scaffold.sync.operations import Application
 from aitool.scaffold.sync.reading import CodeReader
+from aitool.scaffold.sync.routes import operations_in, recorded_choice
 from aitool.scaffold.sync.schemas import ConfiguredValues
 from aitool.scaffold.templates import render_file
 from aitool.secrets import is_secret_name
@@ -82,16 +84,27 @@ def adopt(
 
 
 def _dotenv_values(app: WebApplication) -> dict[str, str]:
-    """Return the variables of the application's `.env` that its code mentions."""
+    """Return the variables of the application's `.env` that its code mentions. Note the rest."""
     variables = Variables()
     variables.add_files([app.root])
     code = b"\n".join(c for name, c in app.files.items() if re.search(r"\.(py|[cm]?js)$", name))
-    words = set(re.findall(rb"\w+", code.upper()))
-    return {
-        name: variables[name]
-        for name in variables.added
-        if name.upper().encode() in words and name not in ("PATH", *app.variables)
-    }
+    text = code.decode("utf-8", "replace").upper()
+    words = set(re.findall(r"\w+", text))
+    # Settings classes put a prefix before a field's name, and join nested names with `__`.
+    prefixes = {"", *re.findall(r"""["'](\w+_)["']""", text)}
+
+    def is_mentioned(name: str) -> bool:
+        rests = (name.removeprefix(prefix) for prefix in prefixes)
+        return any(rest in words or words.issuperset(rest.split("__")) for rest in rests)
+
+    names = [name for name in variables.added if name not in ("PATH", *app.variables)]
+    found = {name: variables[name] for name in names if is_mentioned(name.upper())}
+    if others := [name for name in names if name not in found]:
+        app.notes.append(
+            f"the code does not mention {', '.join(others)} of .env; "
+            "add those that it needs to environmentVariables in src/s.yaml"
+        )
+    return found
 
 
 def _from_application(
@@ -118,7 +131,7 @@ def _from_application(
             f"the application in {shown(app.root)} does not write an OpenAPI document",
             help="describe it in a file, and add --from-openapi FILE",
         )
-    application = Application(served, ConfiguredValues(function))
+    application = Application(served, ConfiguredValues(function, computed_defaults(function)))
     empty = {
         "openapi": served["openapi"],
         "info": {"title": copy.name, "version": "0.0.1"} | served.get("info", {}),
@@ -142,10 +155,12 @@ def _selected(api: dict[str, Any], ids: Collection[str], tags: Collection[str]) 
         for route, verb, operation in found
         if operation["operationId"] not in ids and set(tags).isdisjoint(operation.get("tags", ()))
     ]
-    if not ((ids or tags) and left_out):
+    if not (ids or tags):
         return api
     application = Application(api, ConfiguredValues(FcFunction("", {})))
-    return application.merged_into(api | {LEFT_OUT: left_out}, (), lambda value: value)[0]
+    return application.merged_into(api | recorded_choice(left_out, tags), (), lambda value: value)[
+        0
+    ]
 
 
 def _imported(
@@ -161,4 +176,5 @@ def _imported(
         if owner is root or owner["servers"].exists:
             base = path_of(server_url(owner["servers"][0]))
             owner.value["servers"] = [{"url": DEPLOYED_URL + base}]
-    return {key: api[key] for key in ("openapi", "info", "servers", *api)}
+    choice = recorded_choice([], tags) if ids or tags else {}
+    return {key: api[key] for key in ("openapi", "info", "servers", *api)} | choice

@@ -3,13 +3,13 @@
 import os
 import re
 import tomllib
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from aitool.build.git import ignored_by_git
 from aitool.documents import read, read_source
 from aitool.errors import AitoolError
-from aitool.files import shown
+from aitool.files import find_program, shown
 from aitool.phrases import first_few
 from aitool.project.function_code import EXCLUDED_NAMES
 from aitool.project.ignore import shipped_files
@@ -18,7 +18,15 @@ from aitool.secrets import is_secret_file, may_be_key_file
 PORT = 9000
 _MAX_FILES = 10_000
 _MAX_BYTES = 100 * 2**20
-_MANIFESTS = ("requirements.txt", "pyproject.toml", "package.json")
+_MANIFESTS = ("requirements.txt", "pyproject.toml", "package.json", "Pipfile", "setup.py")
+# Dependencies that only another tool can list: the file, and the text that shows them.
+_OTHER_LISTS = {
+    "pyproject.toml": rb"\[tool\.poetry\b|\bdynamic\s*=\s*\[[^]]*[\"']dependencies",
+    "Pipfile": rb"\[packages]",
+    "setup.py": rb"install_requires",
+    "setup.cfg": rb"install_requires",
+    "environment.yml": rb"dependencies:",
+}
 _USUAL_ENTRIES = tuple(
     f"{folder}{stem}.{extension}"
     for extension in ("py", "js", "mjs")
@@ -127,13 +135,22 @@ def _read_files(app: WebApplication, destination: Path) -> None:
         app.notes.append(f"secrets and linked folders were not copied: {first_few(left_out)}")
 
 
-def _candidates(root: Path, destination: Path) -> Iterator[Path]:
+def _candidates(root: Path, destination: Path) -> list[Path]:
     unwanted = {*EXCLUDED_NAMES, "node_modules", ".github", ".mypy_cache", ".pytest_cache"}
     unwanted |= {path.parent.name for path in root.glob("*/pyvenv.cfg")}
+    paths = []
     for path in shipped_files(root, ".gitignore", unwanted.__contains__):
         is_new_project = path.is_relative_to(destination) and not root.is_relative_to(destination)
         if path.name not in unwanted and not is_new_project:
-            yield path
+            paths.append(path)
+    # The rules of the folders above count too, and only git reads all rules as it means them.
+    real = root.resolve()
+    repository = next((f for f in (real, *real.parents) if (f / ".git").exists()), None)
+    if not (repository or find_program("git")):
+        return paths
+    by_real = {real / path.relative_to(root): path for path in paths}
+    ignored = ignored_by_git(repository or real, list(by_real))
+    return [path for key, path in by_real.items() if key not in ignored]
 
 
 def _start_python(app: WebApplication, entry: Path, source: str, variable: str | None) -> None:
@@ -201,11 +218,17 @@ def _list_requirements(app: WebApplication, needed: list[str]) -> None:
 
 
 def _project_dependencies(app: WebApplication) -> list[str]:
-    if "pyproject.toml" not in app.files:
-        return []
     path = app.root / "pyproject.toml"
+    text = read_source(path).text if path.name in app.files else ""
     try:
-        listed = tomllib.loads(read_source(path).text).get("project", {}).get("dependencies", [])
+        listed = tomllib.loads(text).get("project", {}).get("dependencies", [])
     except (tomllib.TOMLDecodeError, AttributeError) as error:
         raise AitoolError(f"{shown(path)} is invalid: {error}", help="correct it") from None
+    for name, sign in () if listed else _OTHER_LISTS.items():
+        if re.search(sign, app.files.get(name, b"")):
+            raise AitoolError(
+                f"the dependencies in {shown(app.root / name)} are in a form that is not supported",
+                help="list them in a requirements.txt beside it, for example with "
+                "`poetry export -o requirements.txt` or `pip freeze`",
+            )
     return list(listed)

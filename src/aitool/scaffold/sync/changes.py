@@ -9,6 +9,7 @@ from aitool.scaffold.rewriting import is_same_kind, name_of_item, paired, same
 from aitool.scaffold.starter_texts import is_starter
 
 _TEXTS = {"description", "summary", "human_description", "llm_description", "human", "llm"}
+_STOCK_TEXTS = {"The result.", "The file.", "Successful Response", "Validation Error"}
 _ONLY_BY_HAND = {"label", "placeholder", "help", "form", "externalDocs"}
 _PLUMBING = {"schema", "paths", "content", "application/json", "properties"}
 
@@ -18,7 +19,7 @@ class Difference(NamedTuple):
     """`added`, `removed`, `renamed` or `changed`."""
     path: tuple[str, ...]
     was: str = ""
-    """The old name, or the text that the code's text replaces."""
+    """The old name, or the texts that are no longer there."""
 
     def __str__(self) -> str:
         *outer, last = self.path
@@ -31,12 +32,11 @@ def differences(node: Node, new: Any, path: tuple[str, ...] = ()) -> Iterator[Di
         return
     is_plain_list = isinstance(new, list) and not any(isinstance(item, dict) for item in new)
     if not is_same_kind(node, new) or (is_plain_list and new):
-        is_text = _TEXTS & set(path[-2:]) and not is_starter(node.text)
-        yield Difference("changed", path, node.text if is_text else "")
+        yield Difference("changed", path, _texts_in(node))
         return
     for old, key, value in paired(node, new):
         if old and key is None:
-            yield Difference("removed", (*path, _label(old.key, old.value)))
+            yield Difference("removed", (*path, _label(old.key, old.value)), _texts_in(old))
         elif old is None:
             yield Difference("added", (*path, _label(key, value)))
         else:
@@ -45,6 +45,21 @@ def differences(node: Node, new: Any, path: tuple[str, ...] = ()) -> Iterator[Di
                 yield Difference("renamed", inner, before)
             found = differences(old, value, inner)
             yield from (d for d in found if label == before or d.path != (*inner, "name"))
+
+
+def _texts_in(entry: Node) -> str:
+    """Join the texts in an entry that a person may have written."""
+    texts = []
+    for node in entry.walk():
+        above = [node]
+        while len(above) < 4 and above[-1].parent:
+            above.append(above[-1].parent)
+        names = ["", *(str(name_of_item(n.value) or n.key) for n in above)]
+        # A text is a string, or one for each language. A field may have a text's name too.
+        keys = [n.key for n in above[:2] if n.parent and n.parent.key != "properties"]
+        if node.text and _TEXTS.intersection(keys) and node.text not in _STOCK_TEXTS:
+            texts += [] if any(is_starter(node.text, name) for name in names) else [node.text]
+    return " | ".join(dict.fromkeys(texts))
 
 
 def _label(key: str | int, value: Any) -> str:
@@ -58,7 +73,9 @@ def is_handwritten(entry: Node) -> bool:
         if not is_field and (node.key in _ONLY_BY_HAND or str(node.key).startswith("x-")):
             return True
         if "name" in node.mapping:
-            texts = (read_text(node[key]).by_language.values() for key in _TEXTS)
-            if len({text for values in texts for text in values if not is_starter(text)}) > 1:
+            texts = {key: set(read_text(node[key]).by_language.values()) for key in _TEXTS}
+            own = {text for values in texts.values() for text in values if not is_starter(text)}
+            for_people = texts["human_description"] | texts["description"]
+            if len(own) > 1 or own & texts["llm_description"] - for_people:
                 return True
     return False

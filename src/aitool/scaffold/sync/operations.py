@@ -3,11 +3,12 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from copy import copy
 from typing import TYPE_CHECKING, Any
 
 from aitool.names import FUNCTION_NAMES, unique_name
+from aitool.phrases import first_few
 from aitool.project.openapi.structure import VERBS
 from aitool.scaffold.sync.merging import (
     Fallback,
@@ -19,6 +20,7 @@ from aitool.scaffold.sync.merging import (
     same_words,
     says_nothing,
 )
+from aitool.scaffold.sync.routes import LEFT_OUT, RouteChoice, operations_in, with_moves
 from aitool.schema.openapi30 import downgraded
 from aitool.schema.remarks import Remarks
 from aitool.schema.walk import Schema
@@ -28,11 +30,10 @@ if TYPE_CHECKING:
 
 Data = dict[str, Any]
 
-LEFT_OUT = "x-left-out"
-"""In the document, the application's operations that are not methods, such as `DELETE /users`."""
-
 _JSON, _BYTES = "application/json", "application/octet-stream"
 _FROM_CODE = ("parameters", "requestBody", "required", "content", "schema", "style", "explode")
+# An application decides these keys too. The hints of `run` cannot always state them.
+_FROM_APPLICATION = ("security", "deprecated", "readOnly", "writeOnly", "format")
 _REFERENCE = re.compile(r'"#/components/([^/"]+)/([^/"]+)')
 
 
@@ -44,9 +45,7 @@ def run_operation(
     def content(schema: Schema) -> Data:
         return {_JSON: {"schema": downgraded(schema, Remarks()) if version == "3.0" else schema}}
 
-    operation: Data = {"operationId": Fallback(name)}
-    summary, _, details = description.partition("\n\n")
-    operation |= {k: v for k, v in (("summary", summary), ("description", details.strip())) if v}
+    operation: Data = {"operationId": Fallback(name)} | _texts(description)
     if arguments["properties"]:
         body = {key: value for key, value in arguments.items() if key != "additionalProperties"}
         operation["requestBody"] = {"required": True, "content": content(body)}
@@ -57,16 +56,38 @@ def run_operation(
     return operation | {"responses": {"200": reply}}
 
 
+def _texts(docstring: str) -> Data:
+    """Split a docstring. Its `description` repeats the summary, which shows where it came from."""
+    summary, _, details = docstring.partition("\n\n")
+    whole = f"{summary}\n\n{details.strip()}" if details.strip() else ""
+    return {key: text for key, text in (("summary", summary), ("description", whole)) if text}
+
+
+def _whole_text(operation: Data) -> str:
+    summary, details = (str(operation.get(key) or "") for key in ("summary", "description"))
+    return details if details.startswith(summary) else summary + details
+
+
+def _merged_operation(
+    old: Data, new: Data, resolve: Resolve, decided: Collection[str] = ()
+) -> Data:
+    """Merge an operation, whose summary and description may be the parts of one docstring."""
+    is_docstring = str(old.get("description")).startswith(f"{old.get('summary')}\n\n")
+    if same_words(_whole_text(old), _whole_text(new)):
+        texts = ("summary", "description")
+        new = {k: old[k] if k in texts else v for k, v in new.items() if k in old or k not in texts}
+    elif is_docstring and "summary" in new and not isinstance(new["summary"], Fallback):
+        old = {key: value for key, value in old.items() if key != "description"}
+    return dict(merged_part(old, new, resolve, "", decided))
+
+
 def updated_operation(old: Any, new: Data, is_open: bool, resolve: Resolve) -> Data:
     """Merge the operation of a `run` function. With `is_open`, it takes any described argument."""
     old = old if isinstance(old, dict) else {}
-    texts = ("summary", "description")
-    if same_words(*("".join(str(o.get(key, "")) for key in texts) for o in (old, new))):
-        new = {key: value for key, value in new.items() if key not in texts}
     new = new | {key: old[key] for key in ("parameters",) if key in old}
     if is_open and (body := resolve(old.get("requestBody"))):
         new["requestBody"] = _with_others(new.get("requestBody"), body, resolve)
-    return dict(merged_part(old, new, resolve))
+    return _merged_operation(old, new, resolve) if old else new
 
 
 def _with_others(new: Data | None, old: Data, resolve: Resolve) -> Data:
@@ -83,26 +104,31 @@ def _with_others(new: Data | None, old: Data, resolve: Resolve) -> Data:
     return new | {"content": {_JSON: {"schema": schema}}}
 
 
-def merged_part(old: Any, new: Any, resolve: Resolve, key: str = "") -> Any:
+def merged_part(
+    old: Any, new: Any, resolve: Resolve, key: str = "", decided: Collection[str] = ()
+) -> Any:
     """Merge any part of an operation. Its structure comes from the code, and the rest stays."""
     if key == "schema":
-        return merged_schema(old, new, resolve)
+        return merged_schema(old, new, resolve, decided)
     if key == "parameters" and isinstance(old, list) and old is not new:
         olds, news = ({_parameter_key(resolve(p)): p for p in listed} for listed in (old, new))
-        return [merged_part(olds.get(k), news[k], resolve) for k in in_old_order(olds, news)]
+        return [
+            merged_part(olds.get(k), news[k], resolve, "", decided)
+            for k in in_old_order(olds, news)
+        ]
     if not (isinstance(old, dict) and isinstance(new, dict)):
         return merged_value(old, new)
     if "$ref" in old and "$ref" not in new:
-        result = merged_part(target := resolve(old), new, resolve, key)
+        result = merged_part(target := resolve(old), new, resolve, key, decided)
         return old if result == target else result
     if key == "content" and old and old.keys().isdisjoint(new) and _names_no_type(old, new):
         return old
-    merged = {name: merged_part(old.get(name), inner, resolve, name) for name, inner in new.items()}
+    merged = {k: merged_part(old.get(k), inner, resolve, k, decided) for k, inner in new.items()}
     if key == "content":
         return merged
     if key == "responses":
         return merged | {k: v for k, v in old.items() if k not in new and not k.startswith("2")}
-    return merged | {k: v for k, v in old.items() if k not in new and k not in _FROM_CODE}
+    return merged | {k: v for k, v in old.items() if k not in (*new, *_FROM_CODE, *decided)}
 
 
 def _names_no_type(old: Data, new: Data) -> bool:
@@ -117,19 +143,12 @@ def _parameter_key(parameter: Any) -> str:
     return f"{fields.get('in')} {fields.get('name', fields.get('$ref'))}"
 
 
-def operations_in(document: Data) -> Iterator[tuple[str, str, Data]]:
-    """Yield the route, the verb and the data of each operation."""
-    for route, item in (document.get("paths") or {}).items():
-        for verb, operation in item.items() if isinstance(item, dict) else ():
-            if verb in VERBS and isinstance(operation, dict):
-                yield route, verb, operation
-
-
 class Application:
     """The document that an application wrote, made ready to merge."""
 
     def __init__(self, document: Data, private: "ConfiguredValues") -> None:
         self.document: Data = _without_secrets(document, private, "")
+        self.notes: list[str] = []
         found = list(operations_in(self.document))
         names = [_function_name(*entry) for entry in found]
         counts = Counter(names)
@@ -140,11 +159,11 @@ class Application:
                 operation["operationId"] = Fallback(FUNCTION_NAMES.repair(chosen))
             # FastAPI makes a summary of the function's name, which says less than its docstring.
             if given != name and operation.get("summary") == name.replace("_", " ").title():
-                summary, _, details = operation.get("description", "").partition("\n\n")
-                operation["summary"] = " ".join(summary.split()) or Fallback(operation["summary"])
-                operation["description"] = details
-                if not details:
-                    del operation["description"]
+                summary, gap, details = operation.get("description", "").partition("\n\n")
+                texts = _texts(" ".join(summary.split()) + gap + details)
+                operation |= {"summary": Fallback(operation["summary"])} | texts
+                if "description" not in texts:
+                    operation.pop("description", None)
             for reply in (operation.get("responses") or {}).values():
                 if reply.get("description") == "Successful Response":
                     reply["description"] = Fallback(reply["description"])
@@ -153,32 +172,46 @@ class Application:
         self, old: Data, chosen: Collection[str], resolve: Resolve
     ) -> tuple[Data, list[str]]:
         """Return the new document and its updated methods: those of `chosen`, or all."""
+        choice = RouteChoice(old, self.document)
+        old = with_moves(old, self.document, chosen, choice)
         olds = {(route, verb): operation for route, verb, operation in operations_in(old)}
         news = {(route, verb): operation for route, verb, operation in operations_in(self.document)}
-        left_out = old.get(LEFT_OUT) or ()
         paths = {route: copy(item) for route, item in (old.get("paths") or {}).items()}
         names = []
         for (route, verb), operation in olds.items():
-            is_gone = (route, verb) not in news or f"{verb.upper()} {route}" in left_out
+            is_gone = (route, verb) not in news or choice.leaves_out(route, verb)
             if is_gone and (not chosen or operation.get("operationId") in chosen):
                 names.append(str(operation.get("operationId")))
                 del paths[route][verb]
                 if paths[route].keys().isdisjoint(VERBS):
                     del paths[route]
         taken = {str(o.get("operationId")) for _, _, o in operations_in({"paths": paths})}
-        updated = []
+        updated, waiting = [], []
         for (route, verb), operation in news.items():
-            merged = merged_part(olds.get((route, verb)), operation, resolve)
-            if (route, verb) not in olds and merged["operationId"] in taken:
-                merged = merged | {"operationId": unique_name(merged["operationId"], taken)}
-            name = merged["operationId"]
-            if f"{verb.upper()} {route}" not in left_out and (not chosen or name in chosen):
-                shared = self.document["paths"][route].get("parameters")
-                item = (paths.get(route) or {}) | ({"parameters": shared} if shared else {})
-                paths[route] = item | {verb: merged}
-                taken.add(name)
-                names.append(name)
-                updated.append(merged)
+            if before := olds.get((route, verb)):
+                operation = _merged_operation(before, operation, resolve, _FROM_APPLICATION)
+            elif operation["operationId"] in taken:
+                operation = operation | {
+                    "operationId": unique_name(operation["operationId"], taken)
+                }
+            name = operation["operationId"]
+            if choice.leaves_out(route, verb) or (chosen and name not in chosen):
+                continue
+            if (route, verb) not in olds and not (chosen or choice.adds(operation)):
+                waiting.append(f"{name} ({verb.upper()} {route})")
+                continue
+            shared = self.document["paths"][route].get("parameters")
+            item = (paths.get(route) or {}) | ({"parameters": shared} if shared else {})
+            paths[route] = item | {verb: operation}
+            taken.add(name)
+            names.append(name)
+            updated.append(operation)
+        self.notes = [f"`{entry}` in {LEFT_OUT} matches no route" for entry in choice.unmatched]
+        if waiting:
+            self.notes.append(
+                f"not added: {first_few(waiting, 10)}; "
+                f"to offer one, run `aitool sync NAME`, or else list it in {LEFT_OUT}"
+            )
         new = old | {"paths": paths}
         if str(old.get("openapi"))[:3] != self.document["openapi"][:3]:
             new["openapi"] = self.document["openapi"]
@@ -198,7 +231,10 @@ class Application:
             if name in own.get(kind, ()):
                 entries = components[kind] = components.get(kind) or {}
                 key = "schema" if kind == "schemas" else ""
-                entries[name] = merged_part(entries.get(name), own[kind][name], resolve, key)
+                before = entries.get(name)
+                entries[name] = merged_part(
+                    before, own[kind][name], resolve, key, _FROM_APPLICATION
+                )
         still_used = set(_used(new["paths"], components))
         for kind, name in _used(old.get("paths"), old.get("components") or {}):
             if (kind, name) not in still_used and name in (components.get(kind) or ()):

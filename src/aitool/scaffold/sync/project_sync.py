@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import partial
+from functools import partial, reduce
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -20,11 +20,13 @@ from aitool.project.runtimes import runtime_of
 from aitool.scaffold import code
 from aitool.scaffold.rewriting import rewritten, same
 from aitool.scaffold.sync.changes import Difference, differences, is_handwritten
+from aitool.scaffold.sync.defaults import computed_defaults
 from aitool.scaffold.sync.method_files import MethodFile
 from aitool.scaffold.sync.operations import Application, run_operation, updated_operation
 from aitool.scaffold.sync.reading import CodeReader, Declared
 from aitool.scaffold.sync.schemas import ConfiguredValues, arguments_schema, result_schema
 from aitool.scaffold.transaction import make_changes
+from aitool.schema.walk import Schema
 from aitool.spelling import suggest
 
 _MAX_READERS = 4
@@ -103,7 +105,20 @@ def _edited(project: Project, function: FcFunction, synced: Synced) -> tuple[Sou
         )
     found = differences(document.root, synced.data)
     synced.changes = [change._replace(was=secrets.mask(change.was)) for change in found]
+    _note_kept_descriptions(synced)
     return document.source, text
+
+
+def _note_kept_descriptions(synced: Synced) -> None:
+    """Name each operation whose summary changed beside a description that a person wrote."""
+    paths = {change.path for change in synced.changes}
+    for change in synced.changes:
+        *outer, last = change.path
+        if last == "summary" and change.was and (*outer, "description") not in paths:
+            operation = reduce(lambda node, key: node[key], outer, synced.document.root)
+            if operation["description"].text:
+                name = operation["operationId"].text or " ".join(outer[-2:])
+                synced.notes.append(f"{name}: its summary changed; check its `description`")
 
 
 def _synced(reader: CodeReader, chosen: Collection[str], description: Description) -> Synced:
@@ -122,9 +137,10 @@ def _synced(reader: CodeReader, chosen: Collection[str], description: Descriptio
     elif not function.is_web or runtime_of(function.runtime).is_container:
         synced.skipped = dict.fromkeys(names, "its function is not a server that can run locally")
     elif served := reader.application(function):
-        application = Application(served, ConfiguredValues(function))
+        application = Application(served, ConfiguredValues(function, computed_defaults(function)))
         resolve = partial(_resolved, description)
         api, synced.methods = application.merged_into(description.api.root.mapping, chosen, resolve)
+        synced.notes += application.notes
         synced.data = _with_api(description, api)
     else:
         synced.skipped = dict.fromkeys(names, "its server publishes no OpenAPI document")
@@ -146,7 +162,7 @@ def _sync_function(
     file = MethodFile(
         description.document.root, description.references, partial(_resolved, description)
     )
-    synced.data = file.updated(*_prepared(declared, function, name))
+    synced.data = file.updated(*_prepared(declared, function, name, synced))
     synced.methods.append(name)
     if file.outdated:
         synced.notes.append(f"{name}: check the translations of {', '.join(file.outdated)}")
@@ -182,7 +198,7 @@ def _sync_server(
         if isinstance(declared, str):
             synced.skipped[name] = declared
             continue
-        text, arguments, result = _prepared(declared, function, name)
+        text, arguments, result = _prepared(declared, function, name, synced, stem)
         operation_data = updated_operation(
             item.get("post"),
             run_operation(name, text, arguments, result, api.version),
@@ -196,8 +212,12 @@ def _sync_server(
         _note_old_caller(function.code / language.command[-1], language, synced)
 
 
-def _prepared(declared: Declared, function: FcFunction, name: str) -> Declared:
-    private = ConfiguredValues(function)
+def _prepared(
+    declared: Declared, function: FcFunction, name: str, synced: Synced, stem: str = ""
+) -> tuple[str, Schema, Schema]:
+    private = ConfiguredValues(function, computed_defaults(function, stem, with_javascript=True))
+    for unknown in declared.unknown_names:
+        synced.notes.append(f"{name}: its docstring describes `{unknown}`, which is no parameter")
     arguments = arguments_schema(declared.input)
     if arguments.get("type", "object") != "object" or "anyOf" in arguments:
         raise AitoolError(
@@ -205,7 +225,7 @@ def _prepared(declared: Declared, function: FcFunction, name: str) -> Declared:
             help="use z.object({...}) or {type: 'object', properties: {...}}; nothing was changed",
         )
     result = result_schema(declared.output)
-    return Declared(declared.description, *map(private.removed_from, (arguments, result)))
+    return declared.description, private.removed_from(arguments), private.removed_from(result)
 
 
 def _note_old_caller(caller: Path, language: code.Language, synced: Synced) -> None:

@@ -19,7 +19,7 @@ from aitool.invoke.local.stage import Stage, StageOptions
 from aitool.model import FcFunction, Tool
 from aitool.project.runtimes import COLD_START_SECONDS
 from aitool.schema.docstrings import read_docstring, with_docstrings, without_titles
-from aitool.schema.walk import Schema
+from aitool.schema.walk import Schema, inner_schemas
 
 _HOSTS = Path(__file__).parent / "hosts"
 _READERS = {
@@ -38,6 +38,8 @@ class Declared(NamedTuple):
     description: str
     input: Schema
     output: Schema
+    unknown_names: tuple[str, ...] = ()
+    """Those that its docstring describes, although it has no such parameter."""
 
 
 class CodeReader:
@@ -51,7 +53,7 @@ class CodeReader:
     ) -> dict[str, Declared | str]:
         """Read the module of each method. A string says why there is nothing to read."""
         answers = self._run(function, language, {"modules": modules})
-        return {name: _declared(answer, language) for name, answer in answers.items()}
+        return {name: _declared(name, answer, language) for name, answer in answers.items()}
 
     def application(self, function: FcFunction) -> dict[str, Any] | None:
         """Get the OpenAPI of the application that the start command names, or of the server."""
@@ -134,11 +136,25 @@ def _check(answer: dict[str, Any], name: str, stage: Stage) -> None:
         )
 
 
-def _declared(answer: dict[str, Any], language: str) -> Declared | str:
+def _has_raw_bytes(schema: Schema) -> bool:
+    """Whether pydantic declares `bytes`, which it takes to be UTF-8 text and not base64."""
+    return schema.get("format") == "binary" or any(map(_has_raw_bytes, inner_schemas(schema)))
+
+
+def _declared(name: str, answer: dict[str, Any], language: str) -> Declared | str:
     if "skipped" in answer:
         return str(answer["skipped"])
+    unknown: tuple[str, ...] = ()
     if language == "python":
-        returns = read_docstring(answer["input"].get("description", "")).returns
+        if _has_raw_bytes(answer["input"]) or _has_raw_bytes(answer["output"]):
+            raise AitoolError(
+                f"cannot describe `{name}`: pydantic would treat its `bytes` as text, not a file",
+                help="use `File` of type_hints.py in a model or with Field(); nothing was changed",
+            )
+        names = answer["input"]["properties"]
+        _, fields, returns = read_docstring(answer["input"].get("description", ""), names)
+        if not answer["input"]["additionalProperties"]:
+            unknown = tuple(field for field in fields if field not in names)
         arguments, result = with_docstrings(answer["input"]), with_docstrings(answer["output"])
         if returns and result:
             result = {"description": returns} | result
@@ -146,4 +162,4 @@ def _declared(answer: dict[str, Any], language: str) -> Declared | str:
         arguments, result = without_titles(answer["input"]), without_titles(answer["output"])
     own = str(arguments.pop("description", ""))
     text = answer.get("description", "").strip() or own
-    return Declared("" if _REMINDER.fullmatch(text) else text, arguments, result)
+    return Declared("" if _REMINDER.fullmatch(text) else text, arguments, result, unknown)

@@ -1,6 +1,7 @@
-"""Prepares the schemas that code declares: no references, and no default that may be a secret."""
+"""Prepares the schemas that code declares: no references, and no secret or computed default."""
 
 import json
+from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from aitool.invoke.local.environment import setting
 from aitool.model import FcFunction
 from aitool.project.openapi.references import References
 from aitool.project.openapi.schemas import Schemas
+from aitool.scaffold.sync.defaults import plain_name
 from aitool.schema.inline import Inliner
 from aitool.schema.remarks import Remarks
 from aitool.schema.shape import Shape
@@ -19,9 +21,10 @@ _SAMPLES = ("default", "example", "examples")
 
 
 class ConfiguredValues:
-    """The values of a function's environment, which code may use as defaults."""
+    """The values of a function's environment, and the names whose default its code computes."""
 
-    def __init__(self, function: FcFunction) -> None:
+    def __init__(self, function: FcFunction, computed: Container[str] = ()) -> None:
+        self._computed = computed
         variables = setting(function, "environmentVariables", default={})
         texts = {name: value for name, value in variables.items() if isinstance(value, str)}
         self._values = set(texts.values()) - {""}
@@ -42,6 +45,8 @@ class ConfiguredValues:
         for key in _SAMPLES:
             if key in result and (is_secret or self._is_in(result[key])):
                 del result[key]
+        if plain_name(name) in self._computed:
+            result.pop("default", None)
         return result
 
     def _is_in(self, value: Any) -> bool:
