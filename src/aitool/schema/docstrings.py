@@ -6,6 +6,7 @@ from inspect import cleandoc
 from textwrap import dedent
 from typing import NamedTuple
 
+from aitool import lazy
 from aitool.schema.walk import Schema, map_subschemas
 
 _RETURNS = "returns?|yields|返回值?|返回结果"
@@ -16,29 +17,29 @@ _TITLE = (
 # The lines that continue an entry: deeper ones, and the next ones if they start nothing new.
 _MORE = r"(?:\n++(?P=indent) +\S.*|\n(?! *[-*] |.*[:：](?!//)).+)*"
 _NAMES = r"(?P<names>[\\*`]*\w+[*`]*(?:, *\w+)*)"
-_GOOGLE_SECTION = re.compile(
+_GOOGLE_SECTION = lazy.regex(
     rf"^(?P<indent> *)(?P<title>{_TITLE}) *[:：]$"
     r"(?P<body>(?:\n++(?P=indent) +\S.*)+|(?:\n(?!.*[:：]$).+(?:\n(?P=indent) +\S.*)*)*)",
     re.MULTILINE,
 )
-_GOOGLE_ENTRY = re.compile(
+_GOOGLE_ENTRY = lazy.regex(
     rf"^(?P<indent> *)(?:[-*] +)?{_NAMES} *(?:[(（].*?[)）] *)?(?:[:：]|-+ )(?P<text>.*{_MORE})",
     re.MULTILINE,
 )
-_NUMPY_SECTION = re.compile(
+_NUMPY_SECTION = lazy.regex(
     rf"^(?P<title>{_TITLE})\n-{{3,}}$(?P<body>(?:\n(?!.+\n-{{3,}}$).*)*)", re.MULTILINE
 )
-_NUMPY_ENTRY = re.compile(rf"^{_NAMES}(?: *[:：].*)?$(?P<text>(?:\n++ +\S.*)*)", re.MULTILINE)
-_NUMPY_RESULT = re.compile(r"^\S.*(?<![:：])(?P<text>(?:\n++ +\S.*)+)|(?<=\A\n).+", re.MULTILINE)
-_REST_FIELD = re.compile(
+_NUMPY_ENTRY = lazy.regex(rf"^{_NAMES}(?: *[:：].*)?$(?P<text>(?:\n++ +\S.*)*)", re.MULTILINE)
+_NUMPY_RESULT = lazy.regex(r"^\S.*(?<![:：])(?P<text>(?:\n++ +\S.*)+)|(?<=\A\n).+", re.MULTILINE)
+_REST_FIELD = lazy.regex(
     r"^(?P<indent> *)[:@](?:(?:param|parameter|arg|argument|key|keyword|[ic]?var) "
     rf"(?:[^:：\n]* )?{_NAMES}|(?P<result>returns?)|rtype|(?:var)?type \S+?) *[:：]"
     rf"(?P<text>.*{_MORE})",
     re.MULTILINE,
 )
-_RESULT_TYPE = re.compile(r"\A\s*[\w.]+(\[.*\])?( \| [\w.]+)*[:：]", re.ASCII)
-_WRAPPED = re.compile(r"(?<=\S)(?<!---)\n *(?![-*] |\d+\. |---)(?=\S)")
-_BETWEEN_CHINESE = re.compile(r"(?<=[\u3000-\u9fff\uff00-\uffef])\n *(?=[\u3000-\u9fff])")
+_RESULT_TYPE = lazy.regex(r"\A\s*[\w.]+(\[.*\])?( \| [\w.]+)*[:：]", re.ASCII)
+_WRAPPED = lazy.regex(r"(?<=\S)(?<!---)\n *(?![-*] |\d+\. |---)(?=\S)")
+_BETWEEN_CHINESE = lazy.regex(r"(?<=[\u3000-\u9fff\uff00-\uffef])\n *(?=[\u3000-\u9fff])")
 
 
 class Docstring(NamedTuple):
