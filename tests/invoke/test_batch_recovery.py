@@ -1,5 +1,6 @@
 """Batches that are killed, throttled or out of disk space. Signals and limits are real."""
 
+import hashlib
 import json
 import random
 import signal
@@ -16,6 +17,8 @@ import pytest
 import aitool
 from aitool.invoke.pace import requested_pause
 from support.fake_fc import refusal
+from support.local_projects import PYTHON, eventually, write_project
+from support.paths import write_tree
 from support.platforms import IS_WINDOWS, needs_full_disk
 from support.stopping import INTERRUPTIBLE, posix_signal, send
 
@@ -93,9 +96,10 @@ def test_a_kill_behind_a_slow_line_loses_no_reply(serve, start, greet, fc, saved
         assert process.returncode == 128 + getattr(signal, name)
         assert [r["line"] for r in saved()] == list(range(1, 41))
     assert "add --resume" in greet(*TO_FILE).err
-    for _ in range(2):
+    for earlier in (40, 80):
         outcome = greet(*TO_FILE, "--resume")
-        assert (outcome.code, outcome.err) == (1, "78 succeeded, 2 failed\n")
+        summary = f"78 succeeded, 2 failed; {earlier} of them in an earlier run\n"
+        assert (outcome.code, outcome.err) == (1, summary)
     assert runs() == Counter(range(1, 81))
     assert [r["line"] for r in saved()] == list(range(1, 81))
     assert {r["line"]: r["error"]["may_have_run"] for r in saved() if not r["ok"]} == {
@@ -211,3 +215,120 @@ def test_a_full_disk_loses_no_reply(serve, start, tmp_path, monkeypatch, words, 
         process = start("text=1", *words, room=100, stdout=stdout)
     err = process.communicate(timeout=60)[1]
     assert (process.returncode, json.loads(err.splitlines()[0])["result"]) == (1, ["x" * 300])
+
+
+@pytest.mark.parametrize(
+    ("status", "code"),
+    [(403, "InvalidSecurityToken.Expired"), (400, "InvalidSecurityToken"), (404, "AliasNotFound")],
+)
+@pytest.mark.parametrize("good", [0, 10])
+def test_an_outage_stops_the_batch_and_costs_no_line(serve, greet, fc, saved, status, code, good):
+    runs = serve(200)
+    fc.faults += [lambda request: fc._invoke(fc.functions["demo-greet"], request)] * good
+    fc.faults += [lambda _: refusal(status, code, "no")] * 200
+    outcome = greet(*TO_FILE)
+    assert (outcome.code, outcome.err.count(code)) == (1, 1)
+    assert len(fc.received) < 50
+    fc.faults.clear()
+    assert greet(*TO_FILE, *["--resume"] * bool(good)).code == 0
+    assert (runs(), [r["line"] for r in saved()]) == (Counter(range(1, 201)), [*range(1, 201)])
+
+
+def test_a_line_that_is_rejected_for_its_size_stops_nothing(serve, greet, fc, saved):
+    serve(3)
+    fc.faults.append(lambda _: refusal(413, "EntityTooLarge", "no"))
+    greet(*TO_FILE, "--concurrency", "1")
+    assert [r["ok"] for r in saved()] == [False, True, True]
+
+
+def test_lines_that_found_no_server_are_resumed(serve, greet, saved, monkeypatch):
+    async def refused(*_):
+        raise httpx.ConnectError("refused")
+
+    def special(number):
+        if number == 3:
+            outage.setattr("aitool.net.asyncio_io._connect", refused)
+        return httpx.Response(200, headers={"connection": "close"})
+
+    runs = serve(20, special)
+    with monkeypatch.context() as outage:
+        outcome = greet(*TO_FILE, "--concurrency", "1")
+    assert (outcome.code, len(saved()), "add --resume" in outcome.err) == (1, 3, True)
+    assert greet(*TO_FILE, "--resume").code == 0
+    assert runs() == Counter(range(1, 21))
+
+
+@pytest.mark.parametrize("is_finished", [False, True])
+def test_another_target_is_refused(serve, greet, invoke, fc, server, spec1, is_finished):
+    serve(5)
+    if not is_finished:
+        fc.faults += [lambda _: httpx.Response(200), lambda _: refusal(403, "AccessDenied", "no")]
+    greet(*TO_FILE, "--concurrency", "1")
+    sent = len(fc.received)
+    for other in (("--url", server.url), ("--local",), ("--endpoint", fc.url, "--qualifier", "a")):
+        outcome = invoke("greet", *other, *TO_FILE, "--resume")
+        assert (outcome.code, "another target" in outcome.err) == (2, True)
+    spec1(name="production")
+    assert "another target" in greet(*TO_FILE, "--resume").err
+    assert (len(fc.received), server.received) == (sent, [])
+
+
+def test_a_changed_file_is_refused(serve, greet, spec1, tmp_path):
+    serve(2)
+    spec1("  - {name: photo, type: file}\n")
+    for content, code in (("one", 0), ("one", 0), ("two", 2)):
+        (tmp_path / "a.bin").write_text(content, encoding="utf-8")
+        outcome = greet("photo=@a.bin", *TO_FILE, "--resume")
+        assert outcome.code == code
+    assert "a file that the arguments name has changed" in outcome.err
+
+
+def test_a_journal_without_files_and_target_is_resumed(serve, greet, spec1, saved, tmp_path):
+    runs = serve(3)
+    spec1("  - {name: photo, type: file}\n")
+    options = hashlib.sha256(b'["greet", {"photo": "a.bin"}, false, false]').hexdigest()
+    journal = f"batch 1 {options} -\nsent 1\n"
+    write_tree(tmp_path, {".out.jsonl.resume": journal, "out.jsonl": "", "a.bin": "one"})
+    greet("photo=@a.bin", *TO_FILE, "--resume")
+    assert (runs(), [r["ok"] for r in saved()]) == (Counter([2, 3]), [False, True, True])
+
+
+TEXT = [{"name": "text", "type": "string"}]
+WAITING = """import json, os, time
+def handler(event, context):
+    open(os.path.join({ran!r}, json.loads(event)["text"]), "x").close()
+    while not os.path.exists({gate!r}):
+        time.sleep(0.05)
+"""
+
+
+def test_lines_that_waited_for_a_local_instance_are_resumed(invoke, saved, tmp_path):
+    (ran := tmp_path / "ran").mkdir()
+    code = WAITING.format(ran=str(ran), gate=str(tmp_path / "gate"))
+    write_project(tmp_path, {"f": PYTHON}, {"f/index.py": code, "in.jsonl": lines(30)}, TEXT)
+    words = ("f", "--local", *TO_FILE, "--concurrency", "30")
+    command = [sys.executable, "-m", "aitool", "invoke", *words]
+    with subprocess.Popen(command, cwd=tmp_path, **INTERRUPTIBLE) as process:
+        try:
+            eventually(lambda: len([*ran.iterdir()]) == 8)
+            send(process, "SIGINT")
+            assert process.wait(60) == 130
+        finally:
+            process.kill()
+    interrupted = {int(file.name) for file in ran.iterdir()}
+    (tmp_path / "gate").touch()
+    invoke(*words, "--resume")
+    assert {r["line"] for r in saved() if not r["ok"]} == interrupted
+    assert (len(interrupted), len([*ran.iterdir()])) == (8, 30)
+
+
+def test_a_local_batch_keeps_its_instance_but_the_next_gets_new_code(invoke, tmp_path):
+    code = "import os\ndef handler(event, context): return ['old', os.getpid()]\n"
+    write_project(tmp_path, {"f": PYTHON}, {"f/index.py": code, "in.jsonl": lines(5)}, TEXT)
+    invoke("f", "--local", "--batch", "in.jsonl", "-o", "f/out.jsonl", "--concurrency", "1")
+    found = records((tmp_path / "f/out.jsonl").read_text(encoding="utf-8"))
+    assert [r["result"] for r in found] == [found[0]["result"]] * 5
+    with aitool.Client(aitool.load(tmp_path), aitool.Local()) as client:
+        for version in ("old", "newer"):
+            write_tree(tmp_path, {"f/index.py": code.replace("old", version)})
+            assert [result.value[0] for result in client.call_many("f", [{}])] == [version]

@@ -118,6 +118,15 @@ def _is_declared_result(result: Result, operation: HttpBinding) -> bool:
     return result.status == 303 or not any(status.startswith("2") for status in declared)
 
 
+def fails_every_call(error: CallFailed) -> bool:
+    """Whether the call did not run, for a cause that its arguments cannot change."""
+    if error.may_have_run:
+        return False
+    status = error.result.status if error.result else None
+    is_about_the_key = re.search("Signature|AccessKey|SecurityToken|RequiredHeader", error.code)
+    return status is None or status in (401, 403, 404) or status >= 500 or bool(is_about_the_key)
+
+
 def mask_error(error: AitoolError, mask: Mask) -> None:
     """Mask an error that may quote a function's output, as that of a failed start does."""
     message, help = mask(error.message), mask(error.help)

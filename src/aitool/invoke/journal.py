@@ -2,7 +2,8 @@
 
 The journal has one entry on each line, and is written before whatever the entry announces:
 
-    batch FORMAT JOB INPUT   checksums of the call's options and, unless it is a pipe, the input
+    batch FORMAT OPTIONS INPUT [FILES TARGET]
+                             the checksums of `Job` and, unless it is a pipe, of the input
     read LINE CHECKSUM       the input was read up to this line
     sent LINE                the call may have run
     unsent LINE              it did not run after all
@@ -12,18 +13,45 @@ The journal has one entry on each line, and is written before whatever the entry
     finished LINE CHECKSUM   every line has its record
 """
 
+import hashlib
 import json
 import os
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 from aitool.errors import AitoolError
 from aitool.files import shown, try_lock
+from aitool.invoke.arguments.values import content_of
+from aitool.net.json_codec import write_json
 
 _FORMAT = "1"
 _UNKNOWN = "-"
+
+
+class Job(NamedTuple):
+    """Checksums of what must be the same when a batch is resumed."""
+
+    options: str
+    files: str
+    target: str
+
+
+def job_of(options: Any, target: Any) -> Job:
+    """Both are JSON values, except that `options` has a `Path` for each file."""
+    files = hashlib.sha256()
+
+    def add_file(path: Path) -> str:
+        files.update(hashlib.sha256(content_of(path)).digest())
+        return str(path)
+
+    def checksum(value: Any) -> str:
+        text = write_json(value, default=add_file, sort_keys=True)
+        return hashlib.sha256(text.encode(errors="replace")).hexdigest()
+
+    return Job(checksum(options), files.hexdigest()[:8], checksum(target)[:8])
 
 
 class _AppendedFile:
@@ -33,20 +61,22 @@ class _AppendedFile:
         self._path = path
         opener = lambda name, flags: os.open(name, flags, mode)  # noqa: E731
         self._file = open(path, "ab", buffering=0, opener=opener)  # noqa: SIM115
+        self._writing = threading.Lock()
         self.cut(size)
 
     def append(self, line: str) -> None:
         content = f"{line}\n".encode(errors="backslashreplace")
-        try:
-            rest = memoryview(content)
-            while rest:
-                rest = rest[self._file.write(rest) :]
-        except OSError as error:
-            with suppress(OSError):
-                self.cut(self.size)
-            message = f"cannot write {shown(self._path)}: {error.strerror}"
-            raise AitoolError(message, help="free some space", code="not-saved") from None
-        self.size += len(content)
+        with self._writing:
+            try:
+                rest = memoryview(content)
+                while rest:
+                    rest = rest[self._file.write(rest) :]
+            except OSError as error:
+                with suppress(OSError):
+                    self.cut(self.size)
+                message = f"cannot write {shown(self._path)}: {error.strerror}"
+                raise AitoolError(message, help="free some space", code="not-saved") from None
+            self.size += len(content)
 
     def cut(self, size: int) -> None:
         self._file.truncate(size)
@@ -59,14 +89,17 @@ class _AppendedFile:
 class Journal:
     """Use it in a `with` block: `load` to resume, then `open`. Only `open` changes files."""
 
-    def __init__(self, output: Path, job: str, checksum: int | None) -> None:
+    def __init__(self, output: Path, job: Job, checksum: int | None) -> None:
         self.output = output
         self._path = output.with_name(f".{output.name}.resume")
-        self._header = ["batch", _FORMAT, job, _UNKNOWN if checksum is None else str(checksum)]
+        self._job = job
+        self._input = _UNKNOWN if checksum is None else str(checksum)
         self._files = ExitStack()
         self._header_size = self._journal_size = self._output_size = 0
         self._provisional_after: int | None = None
         self._is_needed = False
+        self._sent: set[int] = set()
+        """The lines that may have run. Kept only until the files are known to be needed."""
         self.last_line = self.total = self.failed = 0
         """What the output held when it was loaded."""
         self.read = (0, 0)
@@ -120,7 +153,8 @@ class Journal:
         self._journal = _AppendedFile(self._path, self._journal_size, 0o600)
         self._files.callback(self._journal.close)
         if not self._journal_size:
-            self._journal.append(" ".join(self._header))
+            options, files, target = self._job
+            self._journal.append(f"batch {_FORMAT} {options} {self._input} {files} {target}")
             self._header_size = self._journal.size
         self._records = _AppendedFile(self.output, self._output_size, 0o666)
         self._files.callback(self._records.close)
@@ -136,7 +170,8 @@ class Journal:
 
     def note_sent(self, number: int, may_have_run: bool) -> None:
         self._journal.append(f"{'sent' if may_have_run else 'unsent'} {number}")
-        self._is_needed = True
+        if not self._is_needed:
+            (self._sent.add if may_have_run else self._sent.discard)(number)
 
     def note_held(self, number: int, record: str) -> None:
         self._journal.append(f"held {number} {record}")
@@ -151,7 +186,7 @@ class Journal:
             self._journal.append(f"finished {number} {checksum}")
 
     def _remove_if_unused(self) -> None:
-        if not self._is_needed:
+        if not (self._is_needed or self._sent):
             _remove(self.output)
             _remove(self._path)
 
@@ -164,12 +199,17 @@ class Journal:
     def _load_marks(self) -> None:
         header = next(_whole_lines(self._path), b"")
         self._header_size = len(header)
-        _, version, job, checksum = header.decode().split()
+        _, version, options, checksum, *others = header.decode().split()
         if version != _FORMAT:
             raise self.refusal("another version of aitool wrote its journal")
-        if job != self._header[2]:
+        if options != self._job.options:
             raise self.refusal("the method, its arguments, --async or --dry-run have changed")
-        if _UNKNOWN not in (checksum, self._header[3]) and checksum != self._header[3]:
+        files, target = others or self._job[1:]
+        if files != self._job.files:
+            raise self.refusal("a file that the arguments name has changed")
+        if target != self._job.target:
+            raise self.refusal("its calls went to another target")
+        if _UNKNOWN not in (checksum, self._input) and checksum != self._input:
             raise self.refusal("the input has changed")
         for kind, number, *rest in self._entries():
             if kind in ("read", "finished"):

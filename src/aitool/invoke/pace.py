@@ -34,6 +34,7 @@ class Pace:
     def __init__(self, width: int, on_pause: Callable[[float], None] = lambda _: None) -> None:
         self.width = self._full_width = width
         """How many calls should run at once."""
+        self.started_at = time.monotonic()
         self.paused_until = 0.0
         self.is_stopped = False
         self._on_pause = on_pause
@@ -62,15 +63,24 @@ class Turn:
         self.may_have_run = False
         self._on_change = on_change
 
-    def begin(self) -> Flow[None]:
+    def wait(self) -> Flow[None]:
         """Wait until an attempt may be sent."""
         while not self.pace.is_stopped:
             if (left := self.pace.paused_until - time.monotonic()) <= 0:
-                self._on_change(True)
-                self.may_have_run = True
                 return
             yield Step("sleep", min(left, _WAKE_SECONDS))
         raise stopped_error(False)
+
+    def begin(self) -> None:
+        """Note that an attempt is sent now. Any thread may call this."""
+        self.may_have_run = True  # First, so that a batch that stops at this moment waits for it.
+        try:
+            if self.pace.is_stopped:
+                raise stopped_error(False)
+            self._on_change(True)
+        except BaseException:
+            self.may_have_run = False
+            raise
 
     def take_back(self) -> None:
         """Note that the attempt did not reach the tool's code."""

@@ -31,7 +31,8 @@ def send(
     while True:
         attempt += 1
         if turn:
-            yield from turn.begin()
+            yield from turn.wait()
+            turn.begin()
         transfer, retry_after = Transfer(build().for_httpx(), timeout, is_total=True), 0.0
         try:
             response = yield from transfer.send()

@@ -104,16 +104,18 @@ class LocalRoute(Route):
         return Server(LOCAL_URL.join("/invoke")).request(parts)
 
     def deliver(self, parts: RequestParts, timeout: float) -> Flow[Result]:
-        if parts.turn:
-            yield from parts.turn.begin()
+        if turn := parts.turn:
+            yield from turn.wait()
         if self._http:
             request = self.request(parts).for_httpx()
-            response = yield Step("offload", lambda: self._runtime().send(self._function, request))
+            response = yield Step(
+                "offload", lambda: self._runtime().send(self._function, request, turn)
+            )
         else:
             response = yield Step(
-                "offload", lambda: self._runtime().invoke(self._function, parts.body)
+                "offload", lambda: self._runtime().invoke(self._function, parts.body, turn)
             )
         result = result_of(response, response.content)
-        if parts.turn:
-            parts.turn.pace.notice(result)
+        if turn:
+            turn.pace.notice(result)
         return result

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from aitool.model import EventBinding, FcFunction, Method, Tool, Unknown
+from aitool.model import EventBinding, FcFunction, HttpBinding, Method, Tool, Unknown
 from aitool.project.environment import environment
 
 if TYPE_CHECKING:
@@ -51,6 +51,19 @@ class Url:
 
 
 Target = Deployed | Local | Url
+
+
+def destination(tool: Tool, method: Method, target: Target) -> list[str | None]:
+    """Return the settings that decide where the calls of a method arrive."""
+    binding, function = method.binding, method.binding.function
+    if isinstance(target, Url):
+        return [target.url]
+    if function is None:
+        return [binding.own_server if isinstance(binding, HttpBinding) else None]
+    if isinstance(target, Local):
+        return []
+    account, region = target.access or tool.access, target.region or function.region
+    return [account, region, function.name, target.qualifier, target.endpoint]
 
 
 class BareFunction(Tool):

@@ -39,8 +39,9 @@ class WorkerPool:
         self._starting: set[Worker] = set()
 
     @contextmanager
-    def worker(self) -> Iterator[Worker]:
-        self._refresh()
+    def worker(self, asked_at: float) -> Iterator[Worker]:
+        """Lend an instance whose code is no older than the monotonic time `asked_at`."""
+        self._refresh(asked_at)
         worker, is_new = self._take()
         try:
             if is_new:
@@ -69,8 +70,7 @@ class WorkerPool:
             self._changed.wait_for(lambda: not any(self._calls.values()), 5)
         self._clean_up()
 
-    def _refresh(self) -> None:
-        asked_at = time.monotonic()
+    def _refresh(self, asked_at: float) -> None:
         with self._staging:
             self._check_open()
             if asked_at < max(self._checked_at, self._next_check):

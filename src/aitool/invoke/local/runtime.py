@@ -17,6 +17,7 @@ from aitool.invoke.local.process import Log
 from aitool.invoke.local.stage import StageOptions
 from aitool.invoke.local.web_worker import WebWorker
 from aitool.invoke.local.worker import Worker, WorkerFailure, new_request_id
+from aitool.invoke.pace import Turn
 from aitool.invoke.targets import Local
 from aitool.model import FcFunction, Tool
 from aitool.project.runtimes import runtime_of
@@ -38,13 +39,17 @@ class LocalRuntime:
         self._is_closed = False
         atexit.register(self.close)
 
-    def invoke(self, function: FcFunction, payload: bytes) -> httpx.Response:
+    def invoke(
+        self, function: FcFunction, payload: bytes, turn: Turn | None = None
+    ) -> httpx.Response:
         """Call the function as InvokeFunction does."""
-        return self._call(function, lambda worker, id: worker.invoke(payload, id), 200)
+        return self._call(function, lambda worker, id: worker.invoke(payload, id), 200, turn)
 
-    def send(self, function: FcFunction, request: httpx.Request) -> httpx.Response:
+    def send(
+        self, function: FcFunction, request: httpx.Request, turn: Turn | None = None
+    ) -> httpx.Response:
         """Call the function as its HTTP trigger does."""
-        response = self._call(function, lambda worker, id: worker.send(request, id), 502)
+        response = self._call(function, lambda worker, id: worker.send(request, id), 502, turn)
         response.request = request
         return response
 
@@ -57,12 +62,19 @@ class LocalRuntime:
             pool.close()
 
     def _call(
-        self, function: FcFunction, call: Callable[[Worker, str], httpx.Response], failed: int
+        self,
+        function: FcFunction,
+        call: Callable[[Worker, str], httpx.Response],
+        failed: int,
+        turn: Turn | None,
     ) -> httpx.Response:
         request_id = new_request_id()
         began = time.monotonic()
         try:
-            with self._pool(function).worker() as worker:
+            # A batch keeps the code that it began with. Its own output may be in the code's folder.
+            with self._pool(function).worker(turn.pace.started_at if turn else began) as worker:
+                if turn:
+                    turn.begin()
                 began = time.monotonic()
                 response = call(worker, request_id)
         except WorkerFailure as failure:

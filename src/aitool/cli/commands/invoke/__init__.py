@@ -182,6 +182,7 @@ def command(
 
             run_batch(
                 client,
+                chosen,
                 method,
                 arguments,
                 batch,

@@ -4,7 +4,6 @@ The calls share one event loop, since threads would spend their time passing the
 """
 
 import asyncio
-import hashlib
 import json
 import sys
 import threading
@@ -30,9 +29,10 @@ from aitool.invoke.arguments.parse import parse_json
 from aitool.invoke.arguments.values import within_limit
 from aitool.invoke.batch import AHEAD_PER_WORKER
 from aitool.invoke.client import Arguments, Client
-from aitool.invoke.journal import Journal
+from aitool.invoke.errors import CallFailed, fails_every_call
+from aitool.invoke.journal import Job, Journal, job_of
 from aitool.invoke.pace import Pace, Turn, stopped_error
-from aitool.net.json_codec import write_json
+from aitool.invoke.targets import Target, destination
 from aitool.net.runner import in_thread
 from aitool.signals import on_stop_signals
 
@@ -46,6 +46,7 @@ Groups = Iterator[list[InputLine]]
 
 def run_batch(
     client: Client,
+    target: Target,
     name: str,
     common: Arguments,
     file: str,
@@ -73,9 +74,10 @@ def run_batch(
     groups, journal = source.required_groups(), None
     with ExitStack() as stack:
         if output:
-            job = write_json([method.name, base, queued, dry_run], default=str, sort_keys=True)
-            digest = hashlib.sha256(job.encode(errors="replace")).hexdigest()
-            journal, groups = _open_journal(stack, output, digest, checksum, groups, resume)
+            job = job_of(
+                [method.name, base, queued, dry_run], destination(client.tool, method, target)
+            )
+            journal, groups = _open_journal(stack, output, job, checksum, groups, resume)
         bar = stack.enter_context(ProgressBar(shows_time_left=True))
         if has_bar:
             bar.start(count)
@@ -91,7 +93,7 @@ def run_batch(
 
 
 def _open_journal(
-    stack: ExitStack, output: Path, job: str, checksum: int | None, groups: Groups, resume: bool
+    stack: ExitStack, output: Path, job: Job, checksum: int | None, groups: Groups, resume: bool
 ) -> tuple[Journal, Groups]:
     """Open the output. Returns its journal, and the lines that have no record yet."""
     if not (resume and output.is_file()):
@@ -157,6 +159,7 @@ class _Run:
         self._last_line, self._total, self._failed = (
             (journal.last_line, journal.total, journal.failed) if journal else (0, 0, 0)
         )
+        self._earlier = self._total
         self._has_sent = False
         self._error: Exception | None = None
         self._unsaved: list[str] = []
@@ -200,6 +203,7 @@ class _Run:
         elif error:
             raise error
         summary = f"{self._total - self._failed:,} succeeded, {self._failed:,} failed"
+        summary += f"; {self._earlier:,} of them in an earlier run" if self._earlier else ""
         if self._pace.is_stopped:
             reason = "interrupted" if self._signal else "stopped"
             summary += f"\n{reason}; no line after line {self._last_line} was sent"
@@ -267,6 +271,7 @@ class _Run:
         if not (self._journal and line.number in self._journal.started):
             self._running[asyncio.create_task(self._run_one(line, entry))] = entry
             return
+        self._earlier += 1
         if text := self._journal.started.pop(line.number):
             entry.text, entry.is_ok = text, json.loads(text)["ok"]
         else:
@@ -282,8 +287,12 @@ class _Run:
             try:
                 entry.settle(await self._call(line, entry.turn))
             except (ArgumentError, CallError) as error:
+                if isinstance(error, CallFailed) and not error.may_have_run:
+                    entry.turn.take_back()
                 if self._pace.is_stopped and not entry.turn.may_have_run:
                     return  # Without a final record, --resume takes this line again.
+                if isinstance(error, CallFailed) and fails_every_call(error):
+                    raise
                 entry.settle(error)
             except AitoolError:  # It could not run, and neither can any other line.
                 entry.turn.take_back()
