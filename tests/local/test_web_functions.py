@@ -57,6 +57,12 @@ def python_server(run, **props):
         pytest.param(("/var/fc/lang/nodejs20/bin/node", "/code/app.js"), marks=needs_node),
         pytest.param(("npm", "run", "start"), marks=needs_node),
         pytest.param(("bash", "-c", "cd /code && exec python3 /code/app.py"), marks=needs_shell),
+        ("python3", "-I", "app.py"),
+        pytest.param(("sh", "-c", "export PYTHONPATH=/code; python3 app.py"), marks=needs_shell),
+        *(
+            pytest.param(("sh", "-c", f"{setting} node app.js"), marks=[needs_shell, needs_node])
+            for setting in ("export NODE_OPTIONS='--no-warnings';", "cd . && NODE_OPTIONS=")
+        ),
         pytest.param(("bash", "bootstrap"), marks=needs_shell),
         pytest.param(("./bootstrap",), marks=needs_shell),
         pytest.param((), marks=needs_shell),
@@ -67,6 +73,7 @@ def test_a_hard_coded_port_moves_to_a_free_one_on_loopback(run, taken_port, comm
     files = {
         "f/app.py": PYTHON_SERVER.replace("PORT", str(taken_port)),
         "f/app.js": NODE_SERVER.replace("PORT", str(taken_port)),
+        "f/sitecustomize.py": "",
         "f/package.json": '{"scripts": {"start": "node app.js"}}',
         "f/bootstrap": "#!/bin/bash\n/var/fc/lang/python3.10/bin/python3 /code/app.py\n",
     }
@@ -81,10 +88,11 @@ def test_a_server_that_cannot_be_moved_runs_alone_on_its_declared_port(run):
     with socket.create_server(("127.0.0.1", 0)) as holder:
         port = holder.getsockname()[1]
     source = PYTHON_SERVER.replace("PORT", str(port)).replace("0.0.0.0", "127.0.0.1")
-    running = run(web("python3", "-I", "app.py", port=port), {"f/app.py": source})
+    running = run(web("python3", "-S", "app.py", port=port), {"f/app.py": source})
     with ThreadPoolExecutor(4) as threads:
         replies = list(threads.map(lambda _: running.send("POST").json(), range(4)))
     assert {(r["pid"], r["address"][1]) for r in replies} == {(replies[0]["pid"], port)}
+    assert sum("other machines may be able to call it" in line for line in running.log) == 1
 
 
 def test_invoke_function_arrives_as_fc_sends_it(run):

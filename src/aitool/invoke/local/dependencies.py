@@ -13,6 +13,7 @@ from pathlib import Path
 
 from aitool.errors import AitoolError
 from aitool.files import cache_folder, find_program, locked, write_atomic
+from aitool.invoke.local.process import PRELOAD_HOOK
 from aitool.invoke.local.sources import NPM_FILES
 from aitool.invoke.local.versions import can_run
 from aitool.project.installer import uv_install
@@ -44,6 +45,8 @@ def python_environment(code: Path, source: Path, version: str | None, state: str
 
     def install(folder: Path) -> None:
         _create_environment(folder, matching)
+        for packages in folder.glob("[Ll]ib/**/site-packages"):
+            write_atomic(packages / "zz-aitool.pth", PRELOAD_HOOK)  # Named to be read last.
         if sys.platform == "win32":
             shutil.copy(folder / python, folder / programs / "python3.exe")
         if re.search(rb"^\s*[^#\s]", requirements, re.MULTILINE):
@@ -52,7 +55,7 @@ def python_environment(code: Path, source: Path, version: str | None, state: str
             run([*uv.arguments, "--no-editable"], code, uv.variables)
 
     local = state if _LOCAL_REQUIREMENT.search(requirements) else ""
-    identity = (sys.base_prefix, sys.version, matching, requirements, local)
+    identity = (sys.base_prefix, sys.version, matching, requirements, local, PRELOAD_HOOK)
     return _install_once("python", identity, install, python) / programs
 
 

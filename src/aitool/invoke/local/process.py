@@ -17,6 +17,12 @@ from typing import Any
 HOSTS = Path(__file__).parent / "hosts"
 """The scripts that run in child processes."""
 
+PRELOAD_HOOK = (
+    "import os, sys; folder = os.environ.get('AITOOL_PRELOAD'); "
+    "folder and (folder in sys.path or sys.path.append(folder), __import__('aitool_preload'))\n"
+)
+"""A .pth file that loads the preload, even if a start script replaces or ignores PYTHONPATH."""
+
 Log = Callable[[str], None]
 
 _MAX_LINE_BYTES = 64 * 1024
@@ -117,11 +123,12 @@ class Process:
 
 
 def with_preload(variables: dict[str, str], script: str) -> dict[str, str]:
-    """Add the variables that make Node.js load `script` first, and Python our sitecustomize."""
+    """Add the variables that make Node.js load `script` first, and Python aitool_preload.py."""
     preload = HOSTS / "preload"
     require = f"--require {json.dumps(str(preload / script), ensure_ascii=False)}"
     return variables | {
         "PYTHONPATH": os.pathsep.join(filter(None, [variables["PYTHONPATH"], str(preload)])),
+        "AITOOL_PRELOAD": str(preload),
         "NODE_OPTIONS": f"{variables.get('NODE_OPTIONS', '')} {require}",
     }
 

@@ -103,7 +103,7 @@ class Stage:
     def log(self, line: str) -> None:
         line, request = self.debugger.split(line) if self.debugger else (line, "")
         if line in self._hints.values():
-            self._log_once(line)
+            self.log_once(line)
         elif self._log and (line or not request):
             self._log(self.in_project(line))
         if self.debugger and request:
@@ -138,7 +138,7 @@ class Stage:
             help="install it, list it in requirements.txt or package.json, or correct s.yaml",
         )
 
-    def _log_once(self, line: str) -> None:
+    def log_once(self, line: str) -> None:
         """Log a line, unless another function or an earlier copy of the code already has."""
         if self._log and line not in self._options.warned:
             self._options.warned.add(line)
@@ -214,7 +214,7 @@ class Stage:
             if self._is_python() and (
                 text := versions.python_difference(self.function, python.parent)
             ):
-                self._log_once(f"note: {text}")
+                self.log_once(f"note: {text}")
         if runtime.language != "python" and (node := _find_node()):
             packages, target = self._source / "node_modules", self.code / "node_modules"
             if not target.exists():  # A zip may have brought its own.
@@ -226,7 +226,7 @@ class Stage:
                     dependencies.link_packages(packages, target, {m.name for m in modules})
             programs.append(Path(node).parent)
             if text := versions.node_difference(self.function, node):
-                self._log_once(f"note: {text}")
+                self.log_once(f"note: {text}")
         (self.code / ".npmrc").unlink(missing_ok=True)  # Its tokens are for the installer.
         return programs
 

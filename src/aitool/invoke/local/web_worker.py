@@ -147,8 +147,12 @@ class WebWorker(Worker):
             if waited > next_check:
                 next_check = waited + 0.5
                 others = self.process.listening_ports()
-                if self._declared in others:  # Neither Python nor Node.js, so it was not moved.
+                if self._declared in others:  # No preload reached it, so it was not moved.
                     self._port, self.is_exclusive = self._declared, True
+                    self.stage.log_once(
+                        f"warning: {name} could not be moved from port {self._declared} to "
+                        "loopback, so other machines may be able to call it"
+                    )
                 elif others and self._port not in others and waited > patience:
                     raise AitoolError(
                         f"{name} listens on port {min(others)}, but FC expects {self._declared}",
@@ -188,6 +192,7 @@ def _reserve_port() -> int:
 
 
 _SHELLS = ("sh", "bash")
+_SETS_NODE_OPTIONS = re.compile(r"(?m)(?:^|[;&])[ \t]*(?:export |(?:exec )?env )?NODE_OPTIONS=")
 _QUOTED_OR_NOT = re.compile(r"""'[^'\n]*'|"[^"\n]*"|['"]|[^'"]+""")
 
 
@@ -218,6 +223,8 @@ def _start_command(stage: Stage) -> list[str]:
 
 def _localise_shell(stage: Stage, text: str) -> str:
     """Replace `/code` in a shell script, with quotes because the local path may have spaces."""
+    # A script that sets NODE_OPTIONS would otherwise drop the preload.
+    text = _SETS_NODE_OPTIONS.sub(r'\g<0>"$NODE_OPTIONS "', text)
     variable = "${FC_FUNC_CODE_PATH}"
     quoted = {'"': variable, "'": f"""'"{variable}"'"""}
     # Quotes would be text in a here-document, so they are added only for a path that needs them.
