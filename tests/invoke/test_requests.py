@@ -412,3 +412,23 @@ def test_an_api_whose_own_path_ends_like_a_gateways(api, server, invoke):
     api({"/x": {"get": {"operationId": "op"}}}, servers=[{"url": "/v1/mcp"}])
     invoke("op", "--url", f"{server.url}/v1/mcp")
     assert [(got.verb, got.target) for got in server.received] == [("GET", "/v1/mcp/x")]
+
+
+@pytest.mark.parametrize(
+    "options", ['{"api_key": "hunter2"}', '{"a": [{"b": {"password": "hunter2"}}]}']
+)
+def test_a_secret_in_a_free_form_object_is_masked(api, server, invoke, options):
+    schema = fields(options={"type": "object"}, small={"type": "integer"})
+    api({"/x": {"post": {"operationId": "op", "requestBody": body(schema)}}})
+    server.answer = lambda got: httpx.Response(400, text=f"invalid: {got.body.decode()}")
+    assert '"***"' in invoke("op", f"options:={options}", "--url", server.url).err
+    outcome = invoke("op", f"small:={options}", "--url", server.url)
+    assert outcome.code == 2 and "`small`" in outcome.err
+
+
+def test_a_basic_password_is_masked_when_it_is_quoted_alone(api, server, invoke, monkeypatch):
+    schemes = {"securitySchemes": {"b": {"type": "http", "scheme": "basic"}}}
+    api({"/x": {"get": {"operationId": "op"}}}, components=schemes, security=[{"b": []}])
+    monkeypatch.setenv("AITOOL_SECRET_B_127_0_0_1", "admin:hunter2")
+    server.answer = lambda _: httpx.Response(401, text="wrong password hunter2 of admin")
+    assert "wrong password *** of admin" in invoke("op", "--url", server.url).err

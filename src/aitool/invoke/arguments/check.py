@@ -22,7 +22,7 @@ from aitool.schema.redact import has_secrets, hide_secrets
 from aitool.schema.shape import Shape
 from aitool.schema.validate import FaultFinder, KeyPath, compile_schema
 from aitool.schema.walk import Schema, follow, with_definitions
-from aitool.secrets import Secrets
+from aitool.secrets import Secrets, is_secret_name
 
 _MISMATCH = "the response does not match its declared schema"
 _PLACEHOLDER = "file"
@@ -65,7 +65,7 @@ class Checker:
             too_many = f"there are more than {limits.MAX_VALUES:,} values"
             cause = excess if excess is limits.TOO_DEEP else too_many
             raise ArgumentError(f"in the arguments, {cause}", help="send less in one call")
-        if self._has_secrets:
+        if self._has_secrets or _names_secret(arguments):
             hide_secrets(arguments, self._shape, self._secrets.add_argument)
         try:
             if self._input.is_valid(arguments):
@@ -139,7 +139,7 @@ class Checker:
         try:
             if self._input.is_valid(plain):
                 return arguments
-            quotes = not self._has_secrets
+            quotes = not (self._has_secrets or self.masked(plain) != plain)
             explainer = Explainer(self._finder, self._shape, noun="argument", quotes=quotes)
             faults, advice = explainer.explain(plain), usage(self._method)
         except ValueError:
@@ -197,3 +197,13 @@ class Checker:
                 f"a schema of `{self._method.name}` is not valid: {cause}",
                 help="run `aitool validate` to find the place",
             ) from None
+
+
+def _names_secret(value: dict[Any, Any] | list[Any] | tuple[Any, ...]) -> bool:
+    """Whether a key at any depth is named like a secret. An open object declares no such field."""
+    if isinstance(value, dict) and any(map(is_secret_name, map(str, value))):
+        return True
+    for inner in value.values() if isinstance(value, dict) else value:
+        if isinstance(inner, (dict, list, tuple)) and _names_secret(inner):
+            return True
+    return False

@@ -51,6 +51,8 @@ def read_secret(variable: str, secrets: Secrets) -> str:
         message = f"{variable} contains a line break or another unprintable character"
         raise CredentialsError(message, help="set it to only the secret")
     secrets.add_keys(value)
+    if ":" in value:  # An error may quote the password of `user:password` alone.
+        secrets.add_private({value: True, value.partition(":")[2]: False})
     return value
 
 
