@@ -120,3 +120,12 @@ def test_what_follows_a_reply_is_not_taken_for_the_next(connect, server):
     server.answer = answer
     call = connect(server.url)
     assert [call(text).value["text"] for text in "ab"] == ["a", "b"]
+
+
+@pytest.mark.parametrize("name", ["missing.pem", "s.yaml", "code"])
+def test_an_unusable_certificate_file_is_named(connect, server, tmp_path, monkeypatch, name):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / name))
+    tls_context.cache_clear()
+    with pytest.raises(aitool.AitoolError, match=f"in SSL_CERT_FILE .*{name}") as caught:
+        connect(f"https://{server.host}")()
+    assert caught.value.exit_code == 2

@@ -4,6 +4,7 @@ httpx's own transports treat surplus bytes after a response as the start of the 
 and their shared pool is slow under load. They are still used for requests through a proxy.
 """
 
+import os
 import select
 import socket
 import ssl
@@ -200,18 +201,27 @@ def as_httpx_error(error: BaseException) -> BaseException:
 @cache
 def tls_context(with_certificates: bool) -> ssl.SSLContext:
     """Return the shared TLS settings. Certificates load slowly, so plain HTTP gets none."""
-    if with_certificates:
+    if not with_certificates:
+        return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    try:
         return httpx.create_ssl_context()
-    return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    except OSError as error:
+        file = os.environ.get("SSL_CERT_FILE")
+        place = f" in SSL_CERT_FILE ({file})" if file else ""
+        raise AitoolError(
+            f"cannot load the trusted certificates{place}: {error.strerror or error}",
+            help="nothing was sent; set SSL_CERT_FILE to a file in PEM format, or unset it",
+        ) from None
 
 
 def _connect(url: httpx.URL, timeout: float) -> socket.socket:
     address = address_of(url)
+    context = tls_context(True) if url.scheme == "https" else None
     try:
         sock = socket.create_connection(address, timeout)
         sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
-        if url.scheme == "https":
-            return tls_context(True).wrap_socket(sock, server_hostname=address[0])
+        if context:
+            return context.wrap_socket(sock, server_hostname=address[0])
     except (OSError, UnicodeError) as error:
         raise httpx.ConnectError(str(error)) from None
     return sock
