@@ -168,3 +168,14 @@ def test_any_words_give_arguments_or_an_argument_error(spec1):
             client.check("greet", {seeded.choice(names): random_data(seeded)})
         with contextlib.suppress(aitool.ArgumentError):
             parse_json(text, "it")
+
+
+def test_a_tilde_in_a_path_is_the_home_folder(greet, cli, tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    assert greet("text=~/a", "-C", "~", "--output=~/r.json", cwd=elsewhere).code == 0
+    assert '"~/a"' in (tmp_path / "r.json").read_text(encoding="utf-8")
+    assert cli("validate", "~", cwd=elsewhere).code == cli("validate").code != 2
+    assert greet("--batch", "~no-such-user/in.jsonl").code == 2
+    assert not any(elsewhere.iterdir())

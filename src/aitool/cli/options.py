@@ -1,5 +1,6 @@
 """Options that several commands share, and what they turn into."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import wraps
@@ -60,7 +61,10 @@ class OptionGroup:
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer the fields of each `OptionGroup` parameter as options of `command`."""
+    """Show Typer the fields of each `OptionGroup` parameter as options of `command`.
+
+    A path gets its `~` expanded, which cmd.exe, quotes and `--option=~/x` prevent in the shell.
+    """
     groups: dict[str, Any] = {}
     parameters: list[Parameter] = []
     for name, parameter in signature(command).parameters.items():
@@ -71,6 +75,7 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def run(**values: Any) -> None:
+        values = {name: _with_home(value) for name, value in values.items()}
         for name, group in groups.items():
             values[name] = group(**{field.name: values.pop(field.name) for field in fields(group)})
         command(**values)
@@ -78,6 +83,13 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     run.__signature__ = Signature([p.replace(kind=p.KEYWORD_ONLY) for p in parameters])  # type: ignore[attr-defined]
     return run
+
+
+def _with_home(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_with_home, value))
+    is_in_home = isinstance(value, Path) and value.parts[:1] == ("~",)
+    return Path(os.path.expanduser(value)) if is_in_home else value
 
 
 @dataclass

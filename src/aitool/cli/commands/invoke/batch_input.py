@@ -2,13 +2,13 @@
 
 import codecs
 import io
+import os
 import re
 import sys
 import zlib
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain
-from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 from aitool.errors import ArgumentError
@@ -34,7 +34,7 @@ class BatchInput:
             stream: Any = cast(io.TextIOWrapper, sys.stdin).detach()
             source = stream if isinstance(stream, io.BufferedReader) else io.BufferedReader(stream)
         else:
-            source = Path(file.removeprefix("@")).expanduser().open("rb")
+            source = open(os.path.expanduser(file.removeprefix("@")), "rb")  # noqa: SIM115
         self._source = source
         start = source.peek(4)[:4096]
         self._is_utf16 = start.startswith(_UTF16_MARKS)
