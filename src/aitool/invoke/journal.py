@@ -3,7 +3,7 @@
 The journal has one entry on each line, and is written before whatever the entry announces:
 
     batch FORMAT OPTIONS INPUT [FILES TARGET]
-                             the checksums of `Job` and, unless it is a pipe, of the input
+                             the checksums of `BatchJob` and, unless it is a pipe, of the input
     read LINE CHECKSUM       the input was read up to this line
     sent LINE                the call may have run
     unsent LINE              it did not run after all
@@ -31,7 +31,7 @@ _FORMAT = "1"
 _UNKNOWN = "-"
 
 
-class Job(NamedTuple):
+class BatchJob(NamedTuple):
     """Checksums of what must be the same when a batch is resumed."""
 
     options: str
@@ -39,7 +39,7 @@ class Job(NamedTuple):
     target: str
 
 
-def job_of(options: Any, target: Any) -> Job:
+def job_of(options: Any, target: Any) -> BatchJob:
     """Both are JSON values, except that `options` has a `Path` for each file."""
     files = hashlib.sha256()
 
@@ -51,7 +51,7 @@ def job_of(options: Any, target: Any) -> Job:
         text = write_json(value, default=add_file, sort_keys=True)
         return hashlib.sha256(text.encode(errors="replace")).hexdigest()
 
-    return Job(checksum(options), files.hexdigest()[:8], checksum(target)[:8])
+    return BatchJob(checksum(options), files.hexdigest()[:8], checksum(target)[:8])
 
 
 class _AppendedFile:
@@ -89,7 +89,7 @@ class _AppendedFile:
 class Journal:
     """Use it in a `with` block: `load` to resume, then `open`. Only `open` changes files."""
 
-    def __init__(self, output: Path, job: Job, checksum: int | None) -> None:
+    def __init__(self, output: Path, job: BatchJob, checksum: int | None) -> None:
         self.output = output
         self._path = output.with_name(f".{output.name}.resume")
         self._job = job

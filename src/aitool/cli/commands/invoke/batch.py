@@ -30,7 +30,7 @@ from aitool.invoke.arguments.values import within_limit
 from aitool.invoke.batch import AHEAD_PER_WORKER
 from aitool.invoke.client import Arguments, Client
 from aitool.invoke.errors import CallFailed, fails_every_call
-from aitool.invoke.journal import Job, Journal, job_of
+from aitool.invoke.journal import BatchJob, Journal, job_of
 from aitool.invoke.pace import Pace, Turn, stopped_error
 from aitool.invoke.targets import Target, destination
 from aitool.net.runner import in_thread
@@ -93,7 +93,12 @@ def run_batch(
 
 
 def _open_journal(
-    stack: ExitStack, output: Path, job: Job, checksum: int | None, groups: Groups, resume: bool
+    stack: ExitStack,
+    output: Path,
+    job: BatchJob,
+    checksum: int | None,
+    groups: Groups,
+    resume: bool,
 ) -> tuple[Journal, Groups]:
     """Open the output. Returns its journal, and the lines that have no record yet."""
     if not (resume and output.is_file()):
