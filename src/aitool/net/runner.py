@@ -4,7 +4,7 @@ No httpx client is involved, so there are no cookies, no redirects and no log of
 """
 
 import inspect
-import sys
+import os
 import threading
 import time
 from collections import deque
@@ -188,15 +188,16 @@ class _BlockingSteps:
 
     def _wait_for(self, work: Callable[[], T]) -> T:
         """Do network I/O. On Windows a thread does it, because Ctrl-C cannot interrupt it."""
-        if sys.platform != "win32" or threading.current_thread() is not threading.main_thread():
+        is_main = threading.current_thread() is threading.main_thread()
+        if os.name != "nt" or not is_main or not self._borrowed:
             return work()
+        transport = self._borrowed[1]
         future = in_thread(work)
         try:
             return _result_of(future)
         except KeyboardInterrupt:
             # The thread may still use the connection, so no other request may get it.
-            if in_use := self._borrowed[1] if self._borrowed else self._response:
-                future.add_done_callback(lambda _: in_use.close())
+            future.add_done_callback(lambda _: transport.close())
             self._response = self._borrowed = None
             raise
 
