@@ -71,6 +71,8 @@ class ServerlessDevs:
             finally:
                 _terminate(process)  # If our own output failed, `s` must not go on alone.
                 code = process.wait()
+        if code and signals and os.name == "nt":
+            return 128 + signals[0]  # The batch file hides that `s` was interrupted.
         return code if code >= 0 else 128 - code
 
     def _relay(self, process: "subprocess.Popen[bytes]", signals: list[int], trace: str) -> None:
@@ -87,12 +89,13 @@ class ServerlessDevs:
 
         for stream in (process.stdout, process.stderr):
             threading.Thread(target=read, args=(stream,), daemon=True).start()
-        open_streams = 2
+        open_streams, handled = 2, 0
         # `s` decides when to stop, so that it is never left deploying on its own.
         while (is_running := process.poll() is None) or open_streams:
-            while signals:
+            for number in signals[handled:]:
+                handled += 1
                 # On Windows Ctrl-C and Ctrl-Break reach the whole console, and cannot be sent.
-                if (number := signals.pop(0)) == signal.SIGTERM or os.name != "nt":
+                if number == signal.SIGTERM or os.name != "nt":
                     process.send_signal(number)
             try:
                 item = lines.get(timeout=_POLL_SECONDS if is_running else _LAST_OUTPUT_SECONDS)
