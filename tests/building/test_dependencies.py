@@ -1,6 +1,7 @@
 """What the scaffolds' plugin installs while the real `s` deploys, from packages on this disk."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -29,7 +30,7 @@ def sdist(folder, name, tag="py3-none-any", version="1.0"):
 def project(cli, tmp_path, requirement, spec=1):
     """With the packages in `tmp_path` as the only ones there are."""
     folder = scaffold(cli, tmp_path / "demo", spec)
-    requirements = f"\ufeff--no-index\r\n--find-links {tmp_path}\r\n{requirement}\r\n"
+    requirements = f"\ufeff--no-index\r\n--find-links {tmp_path.as_uri()}\r\n{requirement}\r\n"
     next(folder.glob("src/*/requirements.txt")).write_bytes(requirements.encode())
     return folder
 
@@ -111,7 +112,8 @@ def test_s_alone_refuses_a_shared_package_that_clashes(cli, tmp_path, real_s):
     cli("build", cwd=scaffold(cli, tmp_path / "demo"))
     done = real_s.run("deploy", cwd=write_tree(tmp_path / "demo/.aitool/build", files))
     assert (
-        done.returncode and "common-util/text/cut.py would overwrite" in done.stdout + done.stderr
+        done.returncode
+        and f"{Path('common-util/text/cut.py')} would overwrite" in done.stdout + done.stderr
     )
 
 

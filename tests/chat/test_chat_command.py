@@ -218,7 +218,7 @@ def test_ctrl_c_during_a_call_leaves_a_conversation_that_goes_on(service, cli, s
     ) as p:
         pid = int(eventually(lambda: mark.exists() and mark.read_text("utf-8")))
         send(p, "SIGINT")
-        assert b"Traceback" not in p.stderr.read() and p.wait() == 130
+        assert b"Traceback" not in p.communicate(timeout=40)[1] and p.returncode == 130
     eventually(lambda: is_gone(pid))
     assert cli("chat", "And?", "--resume", saved).code == 0
     assert "may have run" in service.seen[-1].messages[2]["content"]

@@ -10,6 +10,7 @@ from contextlib import closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from support.local_projects import eventually
+from support.platforms import IS_WINDOWS
 
 ROLE_VARIABLES = {
     "ALIBABA_CLOUD_ACCESS_KEY_ID": "STS.at-start",
@@ -30,7 +31,9 @@ def start_gateway(python, folder, variables, **options):
         port = holder.getsockname()[1]
     own = {name: os.environ[name] for name in ("SYSTEMROOT",) if name in os.environ}
     command = [*python, "-B", str(folder), "127.0.0.1", str(port)]
-    process = subprocess.Popen(command, cwd=folder, env=own | variables, **options)
+    # Windows would not let the next deploy replace a process's current folder.
+    current = folder.parent if IS_WINDOWS else folder
+    process = subprocess.Popen(command, cwd=current, env=own | variables, **options)
 
     def is_over():
         with socket.socket() as probe:
