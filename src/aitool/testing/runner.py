@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from aitool.agent.choice import Choice
-from aitool.agent.settings import Given, GivenSettings, Presets, variable_of
+from aitool.agent.settings import Given, Presets, variable_of
 from aitool.documents import DocumentError, KeyPath
 from aitool.errors import AitoolError, ArgumentError, ProjectError
 from aitool.invoke.arguments.cases import CaseChecker
@@ -90,7 +90,7 @@ def run_tests(
     cases: Suite | Tool,
     target: Target = Local(),  # noqa: B008 (it is frozen)
     *,
-    settings: GivenSettings = (),
+    settings: Mapping[str, Any] | None = None,
     concurrency: int = CONCURRENCY,
     timeout: float | None = None,
     on_result: Callable[[CaseResult], None] | None = None,
@@ -104,10 +104,7 @@ def run_tests(
             help="add `result:` with the fields that the call should return",
             code="no-cases",
         )
-    choice = (
-        Choice(values=settings) if isinstance(settings, Mapping) else Choice(settings=(*settings,))
-    )
-    pinned = choice.with_file(suite.tool).given
+    pinned = Choice(values=settings or {}).with_file(suite.tool).given
     results: list[CaseResult] = []
     last_calls = _last_calls(suite.tool, tests)
     with closing(Lanes(suite.tool, target, timeout, concurrency)) as lanes:

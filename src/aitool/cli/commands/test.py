@@ -49,6 +49,7 @@ def command(
     source: ProjectOptions,
 ) -> None:
     """Run the project's cases on this machine, or on a target that you name."""
+    from aitool.agent.settings import by_key
     from aitool.invoke.targets import Local
     from aitool.testing import run_reports
     from aitool.testing.runner import run_tests
@@ -60,7 +61,7 @@ def command(
         report = run_tests(
             suite,
             Local(on_progress=bar.describe) if isinstance(chosen, Local) else chosen,
-            settings=settings or (),
+            settings=by_key(settings or ()),
             concurrency=concurrency,
             timeout=timeout,
             on_result=lambda result: bar.advance(result.status == "passed"),
