@@ -1,5 +1,6 @@
 """`serve --stdio` with clients that read late, or not at all."""
 
+import codecs
 import json
 import subprocess
 from contextlib import suppress
@@ -29,6 +30,7 @@ def server(backend, tmp_path):
     command = [*SERVE, "--stdio", "-C", write_api(tmp_path, backend.url, PATHS)]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen(command, **pipes) as process:
+        process.stdin.write(codecs.BOM_UTF8)  # As a .NET client does.
         send(process, id=0, method="initialize", params={"protocolVersion": "2025-06-18"} | ABOUT)
         assert "result" in json.loads(process.stdout.readline())
         send(process, method="notifications/initialized")
@@ -54,6 +56,14 @@ def test_calls_run_while_the_client_does_not_read(server, backend):
     assert {r["id"]: r["result"]["structuredContent"]["text"] for r in replies} == texts
     assert server.communicate(timeout=60) == (b"", b"")
     assert server.returncode == 0
+
+
+def test_arguments_that_are_not_utf_8_are_refused(server, backend):
+    params = {"name": "echo", "arguments": {"text": "张三"}}
+    call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
+    server.stdin.write(json.dumps(call, ensure_ascii=False).encode("gbk") + b"\n")
+    server.stdin.flush()
+    assert "error" in json.loads(server.stdout.readline()) and not backend.received
 
 
 def test_a_closed_output_ends_the_server_without_a_traceback(server):

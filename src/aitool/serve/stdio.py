@@ -44,7 +44,9 @@ class _Input(anyio.AsyncFile[str]):
 
     def __init__(self) -> None:
         descriptor = os.dup(sys.stdin.fileno())
-        super().__init__(open(descriptor, encoding="utf-8", errors="replace"))  # noqa: SIM115
+        # .NET may start with a BOM. The SDK refuses a line with an escaped, invalid byte.
+        file = open(descriptor, encoding="utf-8-sig", errors="surrogateescape")  # noqa: SIM115
+        super().__init__(file)
         # On Windows, other code that touches stdin would wait behind the thread's read.
         with open(os.devnull, "rb") as nothing:
             os.dup2(nothing.fileno(), sys.stdin.fileno())
