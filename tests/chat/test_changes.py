@@ -6,15 +6,17 @@ from contextlib import closing
 import pytest
 
 import aitool
+from aitool.agent.choice import Choice
 from aitool.agent.watcher import Watcher
 from aitool.chat import Conversation, Toolbox
 from aitool.chat.attachments import attachment
+from aitool.chat.toolbox import Approval
 from aitool.chat.transcript import Transcript
 from aitool.cli.commands.chat.view import show_last_turns
 from aitool.dashscope import DashScope, Message
 from aitool.errors import AitoolError
 from aitool.project import Inputs, open_project
-from support.fake_dashscope import PNG, Raw, Say, Server, refusal
+from support.fake_dashscope import PNG, Raw, Say, Server, as_json, refusal
 from support.paths import write_tree
 from support.serving import write_api
 
@@ -67,6 +69,32 @@ def test_only_a_rejected_attachment_is_removed(service, tmp_path, status, code, 
             list(chat.ask("What is this?"))
     assert len(chat.attachments) == kept
     assert ("attachments were removed" in str(raised.value)) != bool(kept)
+
+
+def test_an_invalid_setting_is_asked_for_again_and_then_masked(service, tmp_path):
+    class Person:
+        def __init__(self):
+            self.answers, self.told = ["hook-2", "wrong-1"], []
+
+        def supply(self, argument, tool):
+            return self.answers.pop()
+
+        def tell(self, error):
+            self.told.append(str(error))
+
+    hook = {"name": "hook", "in": "query", "required": True, "schema": {"pattern": "^hook"}}
+    operation = {"operationId": "a", "parameters": [hook], "responses": {"200": {}}}
+    shop = write_api(tmp_path, service.storage.origin, {"/a": {"get": operation}})
+    service.storage.answer = lambda seen: as_json(seen.target, 400)
+    service.say(Say(calls=[("a", {})]))
+    with (
+        DashScope() as client,
+        Toolbox(aitool.load(shop), choice=Choice(settings=("hook",))) as box,
+    ):
+        approve = Approval(box, person := Person(), yes=True)
+        (result,) = list(Conversation(client, box, approve=approve).ask("go"))[-1].results
+    assert service.storage.seen[0].target == "/a?hook=hook-2" and "hook=***" in result.text
+    assert len(person.told) == 1 and "`hook`" in person.told[0]
 
 
 def test_the_last_turns_are_shown(capsys):

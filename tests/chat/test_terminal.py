@@ -36,7 +36,7 @@ def test_a_conversation(service, school, monkeypatch):
     service.say(
         Say(calls=[("echo", {"text": "one"})]),
         Say(calls=[("echo", {"text": "two"})]),
-        Say(calls=[("echo", {"text": "three"}), ("sign_in", {})]),
+        Say(calls=[("echo", {"text": "three"}), ("sign_in", {}), ("sign_in", {})]),
         Say(f"# Done\n\n**Bold** List<String> \x1b[2J\n\n```\n{rows}```\n\n- 你好", thinking="Hm."),
         Raw([text_event("Once upon"), lambda: over.wait(60)]),
     )
@@ -48,6 +48,8 @@ def test_a_conversation(service, school, monkeypatch):
         press("n", "Enter", until='"two"}\nRun echo?', prompt=False)
         press("a", "Enter", until="Run sign_in?", prompt=False)
         press("o", "Enter", until="needs `token`", prompt=False)
+        press("C-d", until="`token`:\nsample: sign_in", prompt=False)
+        press("a", "Enter", until="[N]o: a\nsign_in needs", prompt=False)
         press("hush-1234", "Enter", until="60 tokens")
         press("Up", "Enter", until="Once upon", prompt=False)
         press("C-c", until="interrupted")

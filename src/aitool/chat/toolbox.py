@@ -9,7 +9,7 @@ from aitool.agent.offer import Offer
 from aitool.agent.toolset import AgentTool, is_for_model
 from aitool.dashscope.messages import MEDIA_TYPES, Media, ToolCall
 from aitool.dashscope.tools import Function
-from aitool.errors import AitoolError
+from aitool.errors import AitoolError, ArgumentError
 from aitool.invoke.targets import Target
 from aitool.model import Argument, Tool
 from aitool.net.media_types import essence
@@ -88,6 +88,7 @@ class Toolbox:
 class Person(Protocol):
     def choose(self, call: ToolCall, tool: AgentTool) -> Decision: ...
     def supply(self, argument: Argument, tool: AgentTool) -> str: ...
+    def tell(self, error: AitoolError) -> None: ...
 
 
 class Approval:
@@ -127,11 +128,14 @@ class Approval:
             if choice == "always":
                 self._allowed.add(call.name)
         presets = tool.toolset.presets
-        if self._person:
-            for argument in presets.missing(tool.declared):
-                if not (text := self._person.supply(argument, tool)):
-                    return False
-                presets.set_text(tool.declared, argument, text)
+        while self._person and (missing := presets.missing(tool.declared)):
+            if not (text := self._person.supply(missing[0], tool)):
+                return False
+            try:
+                presets.set_text(tool.declared, missing[0], text)
+            except ArgumentError as error:
+                self._person.tell(error)  # If the turn ended, a retyped secret would be sent.
+            else:
                 presets.mask_in(tool.toolset.client.secrets)
         presets.require(tool.declared)
         return True

@@ -106,7 +106,14 @@ class TerminalUser:
             return _ask(question)
         from getpass import getpass
 
-        return getpass(console.printable(question)).strip()
+        try:
+            return getpass(console.printable(question)).strip()
+        except EOFError:  # Ctrl-D declines, as at the other questions.
+            console.note("")
+            return ""
+
+    def tell(self, error: AitoolError) -> None:
+        console.report(error)
 
 
 def _ask(question: str) -> str:
