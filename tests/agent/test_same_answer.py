@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import copy
 import json
 from urllib.parse import parse_qs, urlsplit
 
@@ -28,6 +29,8 @@ def answer(seen):
         "echo": as_json({"url": seen.target, "query": query, "total": 1234}),
         "text": Raw([f"{query['pin']} 1234".encode()], 200, {"Content-Type": "text/plain"}),
         "half": as_json(["\ud83d"]),
+        "cut": Raw([b'["open/sesame 1 \xe4\xb8"]'], 200, {"Content-Type": "application/json"}),
+        "mislabelled": Raw([IMAGE], 200, {"Content-Type": "text/html"}),
         "image": Raw([IMAGE], 200, {"Content-Type": "image/png"}),
         "empty": Raw([]),
         "fail": as_json({"message": f"bad pin {query['pin']}"}, 400),
@@ -125,6 +128,18 @@ def test_a_long_secret_is_masked_and_a_short_one_damages_nothing(call):
 @pytest.mark.parametrize(("kind", "text"), [("text", "*** 1234"), ("half", '["\ufffd"]')])
 def test_text_and_broken_surrogates(call, kind, text):
     assert set(call(kind=kind).values()) == {(True, text)}
+
+
+def test_text_with_an_invalid_byte_is_text_for_a_model_and_bytes_for_a_program(call, served, tools):
+    assert set(call(kind="cut").values()) == {(True, '["*** \ufffd"]')}
+    body = httpx.post(f"{served.url}/look_up", json={"kind": "cut"}, timeout=60).json()
+    assert base64.b64decode(body["result"]) == b'["*** \xe4\xb8"]'
+    assert copy.deepcopy(tools[0]).invoke({"kind": "cut"}) == b'["*** \xe4\xb8"]'
+
+
+def test_bytes_that_are_labelled_as_text_stay_bytes(tools):
+    request = {"type": "tool_call", "id": "1", "name": "look_up", "args": {"kind": "mislabelled"}}
+    assert tools[0].invoke(request).content == "[600,004 bytes of binary data]"
 
 
 def test_bytes_are_a_note_unless_the_protocol_can_carry_them(call):

@@ -11,6 +11,7 @@ import threading
 from base64 import b64encode
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +24,7 @@ from aitool.errors import AitoolError, ArgumentError, CallError
 from aitool.invoke.targets import Deployed, Target
 from aitool.model import Method, Tool
 from aitool.net.json_codec import read_json, write_json
+from aitool.net.media_types import essence
 from aitool.schema.inline import Inliner
 from aitool.schema.remarks import Remarks
 from aitool.schema.walk import Schema
@@ -103,6 +105,9 @@ class AgentTool:
         self.declared = declared
         self._names = ArgumentNames(declared)
         self.method = self._names.offer(toolset.presets.visible(declared))
+
+    def __deepcopy__(self, _: object) -> "AgentTool":
+        return self  # A copy of a LangChain tool shares the client, which cannot be copied.
 
     @property
     def description(self) -> str:
@@ -210,8 +215,24 @@ class AgentResult:
     @cached_property
     def value(self) -> Any:
         """Parsed JSON with exact decimals, text or bytes. JSON that is too deep stays text."""
+        if self._broken_text is not None:  # Its bytes are kept, but they may quote a secret too.
+            text = self._secrets.mask_result(self.raw.body.decode(errors="surrogateescape"))
+            return text.encode(errors="surrogateescape")
         is_too_deep = limits.excess(self.raw.value, sys.maxsize, _MAX_RESULT_DEPTH)
         return self._secrets.mask_result(self.raw.text if is_too_deep else _valid_unicode(self.raw))
+
+    def readable(self) -> "AgentResult":
+        """Return the result for a model, to which text with invalid bytes is still text."""
+        if (text := self._broken_text) is None:
+            return self
+        headers = self.raw.headers | {"content-type": essence(self.raw.content_type)}
+        return AgentResult(replace(self.raw, headers=headers, body=text.encode()), self._secrets)
+
+    @cached_property
+    def _broken_text(self) -> str | None:
+        text = self.raw.lossy_text if self.raw.text is None else None
+        # Some frameworks label any bytes as text.
+        return None if text is None or "\0" in text else text
 
     @property
     def is_empty(self) -> bool:
@@ -251,7 +272,7 @@ class AgentResult:
 
     def message(self, most: int | None = MAX_RESULT) -> str:
         """All that a model gets. The headers come first, so that no cut removes them."""
-        return "\n".join(filter(None, (self.header_note, self.cut(most))))
+        return "\n".join(filter(None, (self.header_note, self.readable().cut(most))))
 
 
 def is_for_model(error: AitoolError) -> bool:

@@ -125,7 +125,7 @@ class Gateway:
             name: text for name, text in needed.items() if text.isascii() and text.isprintable()
         }
         if path.endswith(TEXT_SUFFIX) and path != TEXT_SUFFIX:
-            return _json({RESULT_KEY: result.text}, 200, passed)
+            return _json({RESULT_KEY: result.readable().text}, 200, passed)
         value, is_wrapped = as_object(tool, result)
         return _json(value, 200, passed | ({WRAPPED_HEADER: RESULT_KEY} if is_wrapped else {}))
 

@@ -80,7 +80,7 @@ class _Handlers:
         arguments = self._arguments(context, params.arguments or {})
         try:
             tool = self._service.tool(params.name)
-            result = await self._service.call(tool, arguments)
+            result = (await self._service.call(tool, arguments)).readable()
         except Refusal as refusal:
             if refusal.kind == "unknown_method":
                 raise MCPError(types.INVALID_PARAMS, str(refusal)) from None
