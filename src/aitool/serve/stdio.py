@@ -44,8 +44,8 @@ class _Input(anyio.AsyncFile[str]):
 
     def __init__(self) -> None:
         descriptor = os.dup(sys.stdin.fileno())
-        # .NET may start with a BOM. The SDK refuses a line with an escaped, invalid byte.
-        file = open(descriptor, encoding="utf-8-sig", errors="surrogateescape")  # noqa: SIM115
+        # The SDK refuses a line with an escaped, invalid byte.
+        file = open(descriptor, encoding="utf-8", errors="surrogateescape")  # noqa: SIM115
         super().__init__(file)
         # On Windows, other code that touches stdin would wait behind the thread's read.
         with open(os.devnull, "rb") as nothing:
@@ -70,7 +70,7 @@ class _Input(anyio.AsyncFile[str]):
         with self.wrapped as file:
             for line in file:
                 self._room.acquire()
-                self._pass_on(line)
+                self._pass_on(line.removeprefix("\ufeff"))  # .NET may start with a BOM.
 
     def _pass_on(self, line: str) -> None:
         with suppress(RuntimeError):  # The loop has ended.
