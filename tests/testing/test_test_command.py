@@ -295,3 +295,18 @@ def test_cases_in_subfolders_are_run_and_checked(cli, sample):
     assert statuses(cli("test", "--format", "json")) == ["passed", "error"]
     for path in (sample.root, inner):
         assert "case-unknown-method" in cli("validate", path).out
+
+
+def test_a_pin_also_fills_the_body_field_of_its_name(cli, tmp_path):
+    owner = {"name": "owner", "in": "path", "required": True, "schema": {"type": "string"}}
+    schema = {"required": ["owner"], "properties": {"owner": {"type": "string"}}}
+    body = {"required": True, "content": {"application/json": {"schema": schema}}}
+    put = {"operationId": "a", "parameters": [owner], "requestBody": body, "responses": {}}
+    api = {"openapi": "3.0.1", "info": {"title": "a"}, "paths": {"/{owner}": {"put": put}}}
+    files = {"tests/a.yaml": "cases: [{method: a}]", ".aitool.yaml": "offer: {set: {owner: bot}}"}
+    write_tree(tmp_path, files | {"toolset.yaml": json.dumps(api)})
+    server = Server(lambda seen: as_json({}))
+    done = cli("test", "--url", server.origin)
+    server.close()
+    assert (done.code, [seen.body for seen in server.seen]) == (0, [{"owner": "bot"}])
+    assert "case-arguments" not in cli("validate").out

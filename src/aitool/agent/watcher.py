@@ -9,7 +9,7 @@ from aitool.documents import DocumentError
 from aitool.errors import AitoolError
 from aitool.model import Tool
 from aitool.project import Project
-from aitool.project.config import config_paths
+from aitool.project.config import WRONG_NAMES, config_paths
 from aitool.project.discovery import DESCRIPTION_NAMES
 
 T = TypeVar("T")
@@ -59,6 +59,7 @@ def _files(project: Project) -> Iterator[Path]:
     yield from (document.path for document in (*project.documents, *project.referenced_documents))
     yield from (failure.place.source.path for failure in project.failures)
     yield from config_paths(project.root)
+    yield from (project.root / name for name in WRONG_NAMES)
     folders = (project.root, project.files.source_folder)
     yield from (folder / ".env" for folder in (Path.cwd(), *folders))
     code = (function.code for function in project.functions.values() if function.code)

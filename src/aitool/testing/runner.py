@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from aitool.agent.choice import Choice
-from aitool.agent.settings import Given, Presets, variable_of
+from aitool.agent.settings import Given, Presets, covered_keys, variable_of
 from aitool.documents import DocumentError, KeyPath
 from aitool.errors import AitoolError, ArgumentError, ProjectError
 from aitool.invoke.arguments.cases import CaseChecker
@@ -135,7 +135,7 @@ class _Tester:
         self._tool = tool
         self._presets = Presets(tool, pinned)
         self._lanes = lanes
-        self._checker = CaseChecker(pinned)
+        self._checker = CaseChecker(covered_keys(tool, pinned))
         self._broken: dict[str, AitoolError] = {}
         """Why a method cannot be called at all. Trying again could take a minute for each case."""
 
@@ -209,7 +209,7 @@ class _Tester:
                 shape = shape.field(key) if isinstance(key, str) else shape.item_at(key)
             return convert_text(text, value, shape)
 
-        secrets.add_keys(*self._presets.secrets)
+        self._presets.mask_in(secrets)
         given: dict[str, Any] = filled(case.arguments or {}, fill)
         if case.expects_refusal:
             return settings | given

@@ -107,7 +107,11 @@ def case_files(project: Project) -> Iterator[Finding]:
 def _against_methods(cases: list[Case], tool: Tool) -> Iterator[Finding]:
     from aitool.invoke.arguments.cases import CaseChecker
 
-    checker = CaseChecker(read_config(tool.root).choice.get("set", ()))
+    if pinned := read_config(tool.root).choice.get("set", ()):
+        from aitool.agent.settings import covered_keys
+
+        pinned = covered_keys(tool, pinned)
+    checker = CaseChecker(pinned)
     for case in cases:
         try:
             method = case.method_in(tool)

@@ -18,7 +18,7 @@ KEYS = ("ignore", *_SECTIONS)
 _CHOOSES = lazy.regex(
     r"(?m)^[^\w#\r\n]*+(offer|effects|methods|tags|read-only|set|reads|writes)(?![\w-])"
 )
-_WRONG_NAMES = (".aitool.yml", "aitool.yaml", f"{CONFIG_FILE}.txt", f"src/{CONFIG_FILE}")
+WRONG_NAMES = (".aitool.yml", "aitool.yaml", f"{CONFIG_FILE}.txt", f"src/{CONFIG_FILE}")
 
 
 @dataclass
@@ -75,7 +75,7 @@ def read_config(project: Path) -> Config:
 
 def _reject_misnamed(project: Path) -> None:
     """Refuse a file that was meant to limit the offer. Ignoring it would offer everything."""
-    for name in _WRONG_NAMES:
+    for name in WRONG_NAMES:
         if os.path.isfile(os.path.join(project, name)):
             source = read_source(project / name)
             if found := re.search(rf"(?m)^(?:{'|'.join(_SECTIONS)})\b", source.text):
