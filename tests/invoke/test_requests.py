@@ -397,6 +397,9 @@ def test_a_call_through_a_gateway_makes_the_same_request(api, server, invoke, tm
         return record["result"], record["headers"], got.target, got.headers.get("x-mode"), content
 
     with serving(root) as gateway:
+        for outside_the_body in ("page[size]=5", "X-Mode=a"):
+            refused = invoke("search", "q=a", outside_the_body, "--url", gateway.url)
+            assert refused.code == 1 and "/mcp URL" in refused.err and not server.received
         for words in (
             ("list pets",),
             ("search", "q=a", "page[size]=5", "X-Mode=b"),

@@ -301,8 +301,8 @@ def test_a_pin_also_fills_the_body_field_of_its_name(cli, tmp_path):
     owner = {"name": "owner", "in": "path", "required": True, "schema": {"type": "string"}}
     schema = {"required": ["owner"], "properties": {"owner": {"type": "string"}}}
     body = {"required": True, "content": {"application/json": {"schema": schema}}}
-    put = {"operationId": "a", "parameters": [owner], "requestBody": body, "responses": {}}
-    api = {"openapi": "3.0.1", "info": {"title": "a"}, "paths": {"/{owner}": {"put": put}}}
+    post = {"operationId": "a", "parameters": [owner], "requestBody": body, "responses": {}}
+    api = {"openapi": "3.0.1", "info": {"title": "a"}, "paths": {"/{owner}": {"post": post}}}
     files = {"tests/a.yaml": "cases: [{method: a}]", ".aitool.yaml": "offer: {set: {owner: bot}}"}
     write_tree(tmp_path, files | {"toolset.yaml": json.dumps(api)})
     server = Server(lambda seen: as_json({}))

@@ -16,6 +16,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from aitool.errors import AitoolError
 from aitool.invoke.gateway_contract import RESULT_KEY, TEXT_SUFFIX, WRAPPED_HEADER
+from aitool.model import HttpBinding, Method
 from aitool.net.json_codec import read_json, write_json
 from aitool.serve.access import Access, Refusal
 from aitool.serve.mcp_server import BODY_KEY, mcp_server
@@ -26,6 +27,11 @@ _ERROR_HEADERS = {
     405: {"allow": "POST"},
     503: {"retry-after": "1"},
 }
+_OWN_HEADERS = {
+    *("host", "user-agent", "authorization", "accept", "accept-encoding"),
+    *("content-type", "content-length"),
+}
+"""A request to a gateway has these, whatever its method declares."""
 _MAX_CONNECTIONS = 2048
 _GRACE_SECONDS = 10
 _IDLE_SECONDS = 15 * 60
@@ -113,10 +119,10 @@ class Gateway:
         tool = self._service.tool(path[1:].removesuffix(TEXT_SUFFIX))
         if request.method != "POST":
             raise Refusal(405, "wrong_verb", "send a POST request with a JSON object")
-        if request.scope["query_string"]:
+        if request.scope["query_string"] or _has_header_arguments(request, tool.declared):
             message = (
-                "a query string is not read; send all arguments in the body, as a JSON object, "
-                "or give `aitool invoke --url` this server's /mcp URL"
+                "a query string or a header is not read as an argument; send all arguments in the "
+                "body, as a JSON object, or give `aitool invoke --url` this server's /mcp URL"
             )
             raise Refusal(400, "bad_arguments", message)
         result = await self._service.call(tool, _arguments(body))
@@ -146,6 +152,17 @@ class Gateway:
 def _json(value: Any, status: int = 200, headers: dict[str, str] | None = None) -> Response:
     body = write_json(value).encode("utf-8", "replace")
     return Response(body, status, headers, "application/json")
+
+
+def _has_header_arguments(request: Request, method: Method) -> bool:
+    """Whether aitool took this server for the API. Another client's headers may be a proxy's."""
+    parameters = method.binding.parameters if isinstance(method.binding, HttpBinding) else ()
+    is_sent = (
+        p.name in (request.headers if p.location == "header" else request.cookies)
+        for p in parameters
+        if p.location in ("header", "cookie") and p.name.lower() not in _OWN_HEADERS
+    )
+    return any(is_sent) and request.headers.get("user-agent", "").startswith("aitool/")
 
 
 def _arguments(body: bytes) -> dict[str, Any]:
