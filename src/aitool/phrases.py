@@ -27,3 +27,7 @@ def clipped(text: str, longest: int) -> str:
 def one_line(text: str) -> str:
     """Escape line breaks, so that a name cannot start a line, which CI could read as a command."""
     return text.replace("\r", "\\r").replace("\n", "\\n")
+
+
+def has_chinese(text: str) -> bool:
+    return any("\u4e00" <= character <= "\u9fff" for character in text)

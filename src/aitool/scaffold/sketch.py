@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from aitool.errors import AitoolError
+from aitool.phrases import has_chinese
 from aitool.scaffold import starter_texts
 from aitool.scaffold.names import check_method_name, checked_text
 from aitool.scaffold.sync.method_files import type_keys
@@ -186,4 +187,4 @@ def _field(text: str, required: bool) -> Field:
 def _by_language(text: str, chinese: str) -> dict[str, str]:
     if chinese:
         return {"en_US": text, "zh_CN": chinese}
-    return {"zh_CN" if re.search("[\u4e00-\u9fff]", text) else "en_US": text}
+    return {"zh_CN" if has_chinese(text) else "en_US": text}

@@ -1,10 +1,10 @@
 """Updates the data of spec 1's tool-spec.yaml from what the code declares."""
 
-import re
 from typing import Any
 
 from aitool.documents import Node
 from aitool.model import language_code
+from aitool.phrases import has_chinese
 from aitool.project.method_file import read_argument
 from aitool.project.openapi.references import References
 from aitool.project.openapi.schemas import Schemas
@@ -26,7 +26,6 @@ Data = dict[str, Any]
 
 _STRUCTURE = ("options", "enum", "min", "max", "multiple", "items", "properties", "input_schema")
 _BOUNDS = {"minimum": "min", "maximum": "max"}
-_CHINESE = re.compile("[\u4e00-\u9fff]")
 
 
 class MethodFile:
@@ -157,9 +156,9 @@ def type_keys(schema: Schema, old: Data, resolve: Resolve = lambda value: value)
 
 def _locale(texts: Data, text: str) -> str:
     """Choose the key for a text from code, which is taken to be Chinese or English."""
-    is_chinese = bool(_CHINESE.search(text))
+    is_chinese = has_chinese(text)
     keys = {language_code(key): key for key in reversed(texts)}
-    if is_chinese and "zh" not in keys and _CHINESE.search(str(texts.get(keys.get("en", "")))):
+    if is_chinese and "zh" not in keys and has_chinese(str(texts.get(keys.get("en", "")))):
         return keys["en"]
     return keys.get("zh", "zh_CN") if is_chinese else keys.get("en", "en_US")
 

@@ -1,7 +1,6 @@
 """The terminal's side of `invoke --debug`: reads the commands that pdb asks for."""
 
 import sys
-import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
@@ -10,6 +9,7 @@ from queue import Empty, SimpleQueue
 from typing import TypeVar
 
 from aitool.cli import console
+from aitool.net.runner import in_thread
 from aitool.signals import WAKE_SECONDS
 
 T = TypeVar("T")
@@ -29,16 +29,8 @@ class DebugTerminal:
 
     def run(self, call: Callable[[], T]) -> T:
         """Make the call on another thread, and prompt for it until it ends."""
-        outcome: Future[T] = Future()
-
-        def make_call() -> None:
-            try:
-                outcome.set_result(call())
-            except BaseException as error:
-                outcome.set_exception(error)
-            self._questions.put(None)
-
-        threading.Thread(target=make_call, daemon=True).start()
+        outcome = in_thread(call)
+        outcome.add_done_callback(lambda _: self._questions.put(None))
         while not outcome.done():
             with suppress(Empty):
                 if question := self._questions.get(timeout=WAKE_SECONDS):
