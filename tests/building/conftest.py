@@ -1,5 +1,8 @@
+import sys
+
 import pytest
 
+from aitool.build.gateway import check, package
 from support.fake_account import ACCOUNTS
 from support.paths import write_tree
 from support.real_s import access_file
@@ -10,6 +13,18 @@ from support.stand_in_fc3 import cloud, fc3, real_s  # noqa: F401
 @pytest.fixture
 def demo(cli, tmp_path):
     return scaffold(cli, tmp_path / "demo")
+
+
+@pytest.fixture
+def offline(monkeypatch, request, tmp_path):
+    """Most tests leave out the libraries, which the Python that runs the gateway has."""
+    monkeypatch.setenv("UV_PYTHON_DOWNLOADS", "never")
+    monkeypatch.setattr(check, "PATIENCE_SECONDS", 0)
+    if "python312" not in request.fixturenames:
+        (empty := tmp_path / "no-libraries").mkdir()
+        monkeypatch.setattr(package, "cached_libraries", lambda *_: empty)
+        monkeypatch.setattr(package, "find_compiler", lambda *_: sys.executable)
+        monkeypatch.setattr(package, "_compile", lambda *_: None)
 
 
 @pytest.fixture

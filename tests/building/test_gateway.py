@@ -16,7 +16,7 @@ import pytest
 
 import aitool
 from aitool.agent.choice import Choice
-from aitool.build.gateway import check, package
+from aitool.build.gateway import package
 from aitool.build.gateway.role import least_policy
 from aitool.export.gateway import gateway_document
 from aitool.serve.manifest import MANIFEST_FILE, Manifest, read_manifest
@@ -27,23 +27,11 @@ from support.platforms import is_private
 from support.scaffolds import edit, scaffold, skip_without_registry, snapshot
 from support.serving import write_api
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("offline")]
 ROLE = f"acs:ram::{MAIN}:role/tools"
 WITH_ROLE = ("--gateway", "--role", ROLE)
 API_SECRET = "sk-${x}-<%=1+1%>-4f9a7c"
 SECRET_VARIABLE = "AITOOL_SECRET_KEY_127_0_0_1"
-
-
-@pytest.fixture(autouse=True)
-def offline(monkeypatch, request, tmp_path):
-    """Most tests leave out the libraries, which the Python that runs the gateway has."""
-    monkeypatch.setenv("UV_PYTHON_DOWNLOADS", "never")
-    monkeypatch.setattr(check, "PATIENCE_SECONDS", 0)
-    if "python312" not in request.fixturenames:
-        (empty := tmp_path / "no-libraries").mkdir()
-        monkeypatch.setattr(package, "cached_libraries", lambda *_: empty)
-        monkeypatch.setattr(package, "find_compiler", lambda *_: sys.executable)
-        monkeypatch.setattr(package, "_compile", lambda *_: None)
 
 
 @pytest.fixture

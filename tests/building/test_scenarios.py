@@ -1,11 +1,7 @@
 """A deployment's life through the real `s`. A test with `fc3` also runs against the real fc3."""
 
 import json
-import os
 import shutil
-import subprocess
-import sys
-from contextlib import suppress
 
 import pytest
 
@@ -14,6 +10,7 @@ from support.fake_account import ACCOUNTS
 from support.paths import write_tree
 from support.platforms import needs_pty
 from support.scaffolds import edit, snapshot, text_of
+from support.terminal import in_terminal
 
 pytestmark = pytest.mark.slow
 LOGS = {"project": "audit", "logstore": "calls"}
@@ -35,22 +32,6 @@ def target(folder, method="echo", **choices):
 
 def fresh_checkout(folder):
     shutil.rmtree(folder / ".aitool")
-
-
-def in_terminal(folder, answer, *arguments):
-    import pty
-
-    ours, theirs = pty.openpty()
-    command = [sys.executable, "-m", "aitool", *arguments]
-    with subprocess.Popen(command, cwd=folder, stdin=theirs, stdout=theirs, stderr=theirs) as run:
-        os.close(theirs)
-        os.write(ours, answer.encode())
-        shown = b""
-        with suppress(OSError):  # Linux reports the end of a terminal as an error.
-            while data := os.read(ours, 4096):
-                shown += data
-    os.close(ours)
-    return run.returncode, shown.decode()
 
 
 def test_in_ci_a_change_is_deployed_or_fails(cli, demo, fc3, cloud, monkeypatch):
@@ -209,6 +190,85 @@ def test_no_function_is_shipped_without_its_dependencies(cli, demo, fc3, cloud, 
     assert "the packages of requirements.txt are not installed" in outcome.out + outcome.err
     if how == "skipped":
         assert cli("deploy", "--ignore", "dependencies", *words, cwd=demo).code == 0
+
+
+@pytest.mark.parametrize(
+    ("content", "is_refused"),
+    [
+        ("requests==2.32.3\r\n".encode("utf-16"), True),
+        (b"-r more/base.txt\n", True),
+        (b"./more  # ours; not on an index\n", True),
+        (b"-r more/none.txt\n--no-index\ncolorama \\\n  ; os_name == 'nt'\n", False),
+    ],
+)
+def test_requirements_are_seen_in_every_form(cli, demo, real_s, cloud, content, is_refused):
+    write_tree(demo / "src/echo/more", {"base.txt": "requests\n", "none.txt": "# None yet.\n"})
+    (demo / "src/echo/requirements.txt").write_bytes(content)
+    outcome = cli("deploy", "--", "--skip-actions", cwd=demo)
+    assert ("are not installed" in outcome.out + outcome.err) == is_refused
+    assert cloud.names() == ([] if is_refused else ["demo-echo"])
+
+
+def test_a_trigger_that_s_yaml_lacks_is_named(cli, demo, fc3, cloud):
+    assert cli("deploy", cwd=demo).code == 0
+    [own] = cloud.get("demo-echo")["triggers"]
+    cloud.put("demo-echo", triggers=[own, own | {"triggerName": "open"}])
+    info = cli("info", "--check", cwd=demo)
+    assert info.code == 1 and "differs from the source: trigger open (not in s.yaml)" in info.out
+    outcome = cli("deploy", cwd=demo)
+    assert outcome.code == 0 and "the trigger `open` of demo-echo" in outcome.err
+
+
+@pytest.mark.parametrize("output", ["dist", "out"])
+def test_code_that_an_action_builds_is_compared_by_its_source(cli, demo, real_s, output):
+    copy = f"require('fs').cpSync('echo', '{output}', {{recursive: true}})"
+    write_tree(demo, {"src/make.cjs": copy, ".gitignore": "out/\n"})
+    edit(demo / "src/s.yaml", "plugin: ./pre-deploy.cjs", "run: node make.cjs")
+    edit(demo / "src/s.yaml", "code: ./echo", f"code: ./{output}")
+    outcome = cli("deploy", cwd=demo)
+    assert outcome.code == 0, outcome.err
+    for _ in ("without an earlier local build", "with one"):
+        assert states(cli, demo) == {"demo-echo": "current"}
+        shutil.copytree(demo / "src/echo", demo / "src" / output, dirs_exist_ok=True)
+    edit(demo / "src/echo/index.py", "\n", "\n\n")
+    assert states(cli, demo) == {"demo-echo": "changed"}
+
+
+def test_a_fresh_checkout_does_not_blank_a_secret(cli, demo, real_s, cloud):
+    edit(demo / "publish.yaml", "    prefix:\n", "    token: {type: secret}\n    prefix:\n")
+    add_props(demo, 'environmentVariables: {A: "Bearer {{ token }}"}')
+    assert cli("deploy", "--param", "token=hush-hush", cwd=demo).code == 0
+    fresh_checkout(demo)
+    assert states(cli, demo) == {"demo-echo": "current"}
+    refused = cli("deploy", "--yes", cwd=demo)
+    assert refused.code == 2 and "--param token=VALUE" in refused.err
+    assert cloud.get("demo-echo")["environmentVariables"] == {"A": "Bearer hush-hush"}
+    assert cli("deploy", "--yes", "--param", "token=", cwd=demo).code == 0
+    fresh_checkout(demo)
+    assert cli("deploy", cwd=demo).code == 0
+
+
+def test_a_deploy_that_s_cannot_do_has_an_error_of_its_own(cli, demo, real_s, monkeypatch):
+    add_props(demo, """environmentVariables: {A: "${env('API_KEY')}"}""")
+    monkeypatch.setenv("API_KEY", "hush-hush")
+    assert cli("deploy", cwd=demo).code == 0
+    edit(demo / "src/s.yaml", "plugin: ./pre-deploy.cjs", "run: exit 3")
+    failed = cli("deploy", cwd=demo)
+    assert failed.code == 101 and "`s deploy` failed (exit 101)" in failed.err
+    monkeypatch.setenv("API_KEY", "")
+    unset = cli("deploy", "--yes", cwd=demo)
+    assert (unset.code, unset.out) == (2, "") and "API_KEY is not set" in unset.err
+
+
+def test_no_environment_wins_over_the_default_of_s(cli, demo, fc3, cloud):
+    stored = json.dumps([{"project": "demo", "default": "production"}])
+    write_tree(fc3.home, {".s/cache/default-env.json": stored})
+    outcome = cli("deploy", "--env=", cwd=demo)
+    assert (outcome.code, cloud.names()) == (0, ["demo-echo"]), outcome.err
+    assert cli("deploy", cwd=demo).code == 0
+    assert (target(demo, env="")[0], target(demo)[0]) == ("demo-echo", "demo-echo-production")
+    assert cli("remove", "--env=", "--yes", cwd=demo).code == 0
+    assert cloud.names() == ["demo-echo-production"]
 
 
 @pytest.mark.parametrize("option", ["-o", "--output-format"])

@@ -341,11 +341,13 @@ def test_each_deployed_gateway_gets_its_own_service(bailian, register, cli, tmp_
     ]
     record.write_record(root, record.Record(None, deployments))
     record.store_gateway_token(root, urls["staging"], OLD_TOKEN)
-    for env in urls:
-        assert cli("register", "bailian", "--env", env, cwd=root).code == 0
+    unsure = cli("register", "bailian", "--env", "staging", cwd=root)
+    assert (unsure.code, bailian.received) == (2, []) and "run `aitool info`" in unsure.err
+    assert cli("register", "bailian", "--env", "production", cwd=root).code == 0
+    monkeypatch.delenv("AITOOL_SERVE_TOKEN")
+    assert cli("register", "bailian", "--env", "staging", cwd=root).code == 0
     found = {service["server_name"]: service["mcp_config"] for service in bailian.services.values()}
     assert found == {"demo-production": config(), "demo-staging": config(OTHER_URL, OLD_TOKEN)}
-    monkeypatch.delenv("AITOOL_SERVE_TOKEN")
     assert "--show-token" in register("-C", root, "--env", "production", gateway=None).err
 
 

@@ -64,7 +64,11 @@ def machine(monkeypatch):
 @pytest.mark.parametrize(
     ("files", "variables", "written", "chosen", "expected"),
     [
-        (S_FILE, SDK | TRIO, "work", None, "trio"),
+        (S_FILE, SDK | TRIO, "default", None, "trio"),
+        (S_FILE, TRIO, "only-on-a-laptop", None, "trio"),
+        (S_FILE, TRIO | {"AccountID": "2"}, "work", None, "trio"),
+        (S_FILE, dict.fromkeys(TRIO, ""), "", None, "s-default"),
+        (S_FILE, {"AccountID": "3"}, "", None, "s-default"),
         (S_FILE | CLI_FILE, SDK, "", None, "s-default"),
         (S_FILE, SDK, "work", None, "s-work+token"),
         (S_FILE, {}, "work", "default", "s-default"),
@@ -100,6 +104,9 @@ def test_without_a_project_the_sdks_variables_come_first(machine, monkeypatch, t
     ("files", "variables", "written", "said"),
     [
         (S_FILE, SDK, "wrok", "did you mean `work`?"),
+        (S_FILE, TRIO, "work", "`access: work` contradicts"),
+        (S_FILE, TRIO | {"AccessKeySecret": ""}, "default", "AccessKeySecret is empty"),
+        (S_FILE, {"AccountID": "3", "AccessKeySecret": "hunter2"}, "default", "AccessKeyID is"),
         (CLI_FILE, {"ALIBABA_CLOUD_ACCESS_KEY_ID": "a"}, "default", "secret is missing from"),
         (CLI_FILE, {"ALIBABA_CLOUD_PROFILE": "role"}, "default", "credential type EcsRamRole"),
         ({}, SDK | {"ALIBABA_CLOUD_ACCESS_KEY_ID": "a\nb"}, "default", "copy it again"),

@@ -6,12 +6,13 @@ from typing import Any, Literal
 
 from aitool.build.arguments import Arguments
 from aitool.build.cloud import LiveFunction
-from aitool.build.differences import differences, essential_differences
+from aitool.build.differences import differences, essential_differences, extra_triggers
 from aitool.build.last_action import check_exact, plugin_environment, with_last_action
 from aitool.build.masking import OutputFilter
+from aitool.build.plan import missing_secret
 from aitool.build.serverless_devs import Output
 from aitool.build.site import Site, SiteFunction, pick
-from aitool.build.stamp import MAX_DESCRIPTION, Stamp, stamp_of
+from aitool.build.stamp import MAX_DESCRIPTION, Stamp
 from aitool.build.workspace import Build
 from aitool.diff.snapshots import Release
 from aitool.errors import AitoolError, ProjectError
@@ -19,6 +20,7 @@ from aitool.files import write_atomic
 from aitool.project.discovery import DEPLOYMENT_NAMES
 from aitool.project.installer import plugin_variables
 from aitool.project.record import Address, read_record
+from aitool.project.settings import Setting
 
 
 @dataclass
@@ -32,6 +34,7 @@ class FunctionChange:
     """The settings that change."""
     kept_logs: dict[str, Any]
     """A log configuration that s.yaml does not have, and that is kept."""
+    extra_triggers: list[str] = field(default_factory=list)
     after: LiveFunction | None = None
     faults: list[str] = field(default_factory=list)
     """Why it does not count as deployed."""
@@ -54,6 +57,9 @@ class Rollout:
         self._site, self._arguments, self._checks_packages = site, arguments, checks_packages
         deployment, declared = site.deployment, site.declared
         check_exact(deployment)
+        for problem in deployment.problems:
+            if problem.kind == "unset-variable":  # Only a warning where nothing is deployed.
+                raise problem
         known = {function.resource for function in declared}
         if arguments.methods:
             # A resource of another component can be named too.
@@ -72,6 +78,8 @@ class Rollout:
         self.changes = [self._change(f) for f in declared if f.resource in named]
         if not take_over:
             self._refuse_overwriting()
+        for change in self.changes:
+            self._check_secrets(change)
         targets = {change.function.resource: change.function.address for change in self.changes}
         is_whole = not arguments.methods and named >= deployment.props.keys()
         self.release = Release(site.plan.checked_path, site.plan.entry, targets, is_whole=is_whole)
@@ -89,6 +97,18 @@ class Rollout:
         there = self._live.keys() | {change.function.address for change in self.changes}
         return [f.resource for f in self._site.declared if f.address not in there]
 
+    @property
+    def behind(self) -> list[SiteFunction]:
+        """The functions that exist, and whose code may still differ from the source afterwards."""
+        site = self._site
+        updated = [] if self._arguments.is_partial else [c.function for c in self.changes]
+        return [
+            function
+            for function in site.declared
+            if function not in updated and (live := self._live.get(function.address))
+            if not live.stamp or live.stamp.code != site.source_stamps.of(function.resource).code
+        ]
+
     def run(self, build: Build, output: Output) -> int:
         """Run `s deploy` and return its exit code. Whatever happens, the record stays true."""
         code = None
@@ -103,14 +123,30 @@ class Rollout:
 
     def _change(self, function: SiteFunction) -> FunctionChange:
         props = self._site.deployment.props[function.resource]
-        stamp = stamp_of(self._site.plan.project, function.resource)
+        stamp = self._site.source_stamps.of(function.resource)
         if not (live := self._live.get(function.address)):
             return FunctionChange(function, stamp, None, [], {})
         settings = list(differences(props, live, self._site.is_known))
         if not settings and live.stamp and live.stamp.settings != stamp.settings:
             settings = ["other settings"]
         kept_logs = {} if props["logConfig"].is_set else live.log_config
-        return FunctionChange(function, stamp, live, settings, kept_logs)
+        return FunctionChange(
+            function, stamp, live, settings, kept_logs, extra_triggers(props, live)
+        )
+
+    def _check_secrets(self, change: FunctionChange) -> None:
+        """Stop if a deployed value would change only because a secret parameter was not given."""
+        site = self._site
+        props = site.deployment.props[change.function.resource]
+        for name in site.plan.missing_secrets:
+
+            def is_known(setting: Setting, name: str = name) -> bool:
+                return site.is_known(setting) or (setting.is_known and name in setting.params)
+
+            if change.before and {*differences(props, change.before, is_known)} - {
+                *change.settings
+            }:
+                raise missing_secret(name)
 
     def _refuse_overwriting(self) -> None:
         owners = dict(self._functions_of_other_environments())
@@ -125,6 +161,14 @@ class Rollout:
                     help="give each environment its own functionName in env.yaml, such as "
                     "${source.functionName}-${this.name}; or pass --take-over to move it here",
                     code="environment-clash",
+                )
+            if change.before and self._site.ownership.is_foreign(change.before.stamp):
+                raise ProjectError(
+                    f"{change.function.address} was deployed from another project or file, "
+                    "and would be overwritten",
+                    help="give this function another functionName; "
+                    "or, if you have renamed the project or its file, pass --take-over once",
+                    code="project-clash",
                 )
 
     def _functions_of_other_environments(self) -> Iterator[tuple[Address, str | None]]:
@@ -162,12 +206,13 @@ class Rollout:
         return 0
 
     def _stamp_to_set(self, resource: str, change: FunctionChange | None) -> Stamp:
-        stamp = change.stamp if change else stamp_of(self._site.plan.project, resource)
+        stamp = change.stamp if change else self._site.source_stamps.of(resource)
         if not self._arguments.is_partial:
             return stamp
         # A stamp must not claim the parts that are left as they were.
         old = change.before.stamp if change and change.before else None
-        return old or stamp._replace(code="0" * 8, settings="0" * 8)
+        code, settings = (old.code, old.settings) if old else ("0" * 8, "0" * 8)
+        return stamp._replace(code=code, settings=settings)
 
     def _check_and_record(self, has_failed: bool) -> None:
         site, plan = self._site, self._site.plan
@@ -192,7 +237,7 @@ class Rollout:
             function
             for function in site.declared
             if function.address in exists
-            if (stamp := live[function.address].stamp) is None or stamp.env == plan.env
+            if not site.ownership.is_foreign(live[function.address].stamp)
         ]
         # A resource that has not arrived at its new address is still served by its old function.
         moved = {function.resource for function in site.declared if function not in present}

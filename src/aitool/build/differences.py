@@ -72,6 +72,15 @@ def differences(
                 yield f"trigger {name}"
 
 
+def extra_triggers(props: Setting, live: LiveFunction) -> list[str]:
+    """Name the triggers that s.yaml does not have. No deploy deletes them."""
+    names = [trigger["triggerName"] for trigger in props["triggers"]]
+    if not all(setting.is_known for setting in (props["triggers"], *names)):
+        return []
+    deployed = {str(json_object(trigger).get("triggerName")) for trigger in live.triggers}
+    return sorted(deployed - {as_text(name.value) for name in names})
+
+
 def _contains(wanted: Setting, deployed: Any, is_known: Callable[[Setting], bool]) -> bool:
     """Whether all of `wanted` is deployed. The service adds defaults of its own."""
     if isinstance(wanted.children, dict):

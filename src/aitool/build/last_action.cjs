@@ -32,19 +32,36 @@ function restore(value, escapes) {
 
 // All actions have run, so what is not installed now will be missing from the zip.
 function requirePackages(code) {
-  const read = (name) => (fs.existsSync(path.join(code, name)) ? fs.readFileSync(path.join(code, name), 'utf8') : '');
-  // A requirement with a condition may not apply to Function Compute.
-  const needsPython = /^\uFEFF?[ \t]*\w[^;\n]*$/m.test(read('requirements.txt').replace(/\r/g, ''));
-  const needsNode = /"dependencies"\s*:\s*\{\s*"/.test(read('package.json'));
+  const manifest = read(path.join(code, 'package.json'));
+  const needsPython = listsPackage(path.join(code, 'requirements.txt'), SEARCHED_LEVELS);
+  const needsNode = /"dependencies"\s*:\s*\{\s*"/.test(manifest);
   let missing;
   if (needsPython && !hasPythonPackage(code, SEARCHED_LEVELS)) missing = 'requirements.txt';
-  if (needsNode && !hasNodePackage(code, read('package.json'))) missing = 'package.json';
+  if (needsNode && !hasNodePackage(code, manifest)) missing = 'package.json';
   if (missing) {
     throw new Error(
       `the packages of ${missing} are not installed, so the function was not deployed; install them ` +
         'in a pre-deploy action, or pass `--ignore dependencies` if the function has them in another way',
     );
   }
+}
+
+// Only ASCII matters here, so this also reads the UTF-16 that PowerShell writes.
+function read(file) {
+  return fs.existsSync(file) ? fs.readFileSync(file, 'utf8').replace(/[\0\uFEFF\uFFFD]/g, '') : '';
+}
+
+function listsPackage(file, levels) {
+  return read(file).replace(/\\\r?\n/g, '').split(/[\r\n]/).some((written) => {
+    const line = written.replace(/(^|\s)#.*/, '').trim();
+    const included = /^(?:-r|--requirement)[\s=]*["']?(.+?)["']?$/.exec(line);
+    if (included) {
+      const other = path.resolve(path.dirname(file), included[1]);
+      return !fs.existsSync(other) || (levels > 1 && listsPackage(other, levels - 1));
+    }
+    // A requirement with a condition may not apply to Function Compute.
+    return /^([\w./]|-e|--editable)[^;]*$/.test(line);
+  });
 }
 
 function hasPythonPackage(folder, levels) {
@@ -56,6 +73,6 @@ function hasPythonPackage(folder, levels) {
 }
 
 function hasNodePackage(code, manifest) {
-  const names = Object.keys(JSON.parse(manifest.replace(/^\uFEFF/, '')).dependencies || {});
+  const names = Object.keys(JSON.parse(manifest).dependencies || {});
   return names.every((name) => fs.existsSync(path.join(code, 'node_modules', name)));
 }

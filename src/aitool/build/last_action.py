@@ -15,6 +15,7 @@ from aitool.build.workspace import write_file
 from aitool.documents import DocumentError, read
 from aitool.errors import ProjectError
 from aitool.project.deployment import Deployment
+from aitool.project.environment import default_environment
 from aitool.project.settings import is_evaluated
 from aitool.project.triggers import json_object
 
@@ -83,6 +84,10 @@ def with_last_action(
     base = _data(base_path) if base_path and base_path.is_file() else {}
     base_resources = json_object(base.get("resources"))
     own["resources"] = json_object(own.get("resources"))
+    has_default = default_environment(deployment.written["name"].text, deployment.variables)
+    if has_default and not (deployment.environment_name or base_path):
+        # `s` has no flag for no environment. It skips its default if the file is missing.
+        own["env"] = "no-environment.yaml"
     if skip_actions:
         own["actions"] = {hook: [] for hook in _actions(base) | _actions(own)}
     for name in dict(deployment.resources.items()) if skip_actions else resources:

@@ -7,14 +7,15 @@ from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
 from aitool.build.cloud import LiveFunction
-from aitool.build.differences import differences
+from aitool.build.differences import differences, extra_triggers
 from aitool.build.gateway.options import GatewayRequest, domain_props, gateway_domain
+from aitool.build.ownership import ANOTHER_OWNER
 from aitool.build.serverless_devs import Output
 from aitool.build.site import Site, SiteFunction, pick
-from aitool.build.stamp import owner_of, stamp_of
 from aitool.build.suffix import find_suffix
 from aitool.build.workspace import reserved
-from aitool.errors import AitoolError, ProjectError
+from aitool.errors import AitoolError, ArgumentError, ProjectError
+from aitool.phrases import first_few
 from aitool.project.record import store_gateway_token
 from aitool.project.settings import is_evaluated
 
@@ -29,7 +30,8 @@ class FunctionStatus:
     state: State
     differences: list[str]
     is_implied: bool = True
-    """A command without names means it too. An orphan may be another copy of the project."""
+    """A command without names means it too. Not so if it may have another owner."""
+    in_other_environment: bool = False
 
     def to_json(self) -> dict[str, Any]:
         return self.function.to_json() | {
@@ -45,7 +47,8 @@ def statuses(site: Site) -> list[FunctionStatus]:
     find_suffix(site)
     functions = [*site.declared, *site.orphans()]
     # It comes first, so that no call arrives while the functions are being removed.
-    if gateway := site.gateway or (site.plan.gateway.address if site.plan.gateway else None):
+    recorded = site.plan.gateway.address if site.plan.gateway else None
+    if gateway := site.gateway or site.foreign_gateway or recorded:
         functions.insert(0, SiteFunction(gateway, is_gateway=True))
     known = {function.resource for function in functions}
     for name in site.deployment.functions.keys() - known:
@@ -65,19 +68,23 @@ def _status(site: Site, function: SiteFunction, live: LiveFunction | None) -> Fu
     if not live:
         return FunctionStatus(function, None, "missing", [])
     if live.stamp and live.stamp.env != site.plan.env:
-        return FunctionStatus(function, live, "foreign", [])
-    if function.is_gateway:
-        return _gateway_status(site, function, live)
+        return FunctionStatus(function, live, "foreign", [], in_other_environment=True)
     if function.is_orphan:
         regions = {other.address.region for other in site.declared}
-        is_alike = live.stamp and live.stamp.owner == owner_of(site.plan.project)
+        is_alike = live.stamp and site.ownership.owns(live.stamp)
         is_own = is_alike and function.is_recorded and function.address.region in regions
         return FunctionStatus(function, live, "orphan", [], bool(is_own or function.is_pinned))
-    found = list(differences(site.deployment.props[function.resource], live, site.is_known))
+    if function.is_gateway and function.address == site.gateway:
+        return _gateway_status(site, function, live)
+    if function.is_gateway or site.ownership.is_foreign(live.stamp):
+        return FunctionStatus(function, live, "foreign", [], is_implied=False)
+    props = site.deployment.props[function.resource]
+    found = list(differences(props, live, site.is_known))
     if live.stamp:
-        stamp = stamp_of(site.plan.project, function.resource)
+        stamp = site.source_stamps.of(function.resource)
         found = found or ["other settings"] * (stamp.settings != live.stamp.settings)
         found = ["code"] * (stamp.code != live.stamp.code) + found
+    found += (f"trigger {name} (not in s.yaml)" for name in extra_triggers(props, live))
     state: State = "changed" if found else "current" if live.stamp else "unknown"
     return FunctionStatus(function, live, state, found)
 
@@ -107,13 +114,38 @@ def choose(found: list[FunctionStatus], names: Sequence[str]) -> list[FunctionSt
     else:
         functions = [status.function for status in found if status.is_implied]
     chosen = [status for status in found if status.function in functions and status.live]
-    for status in chosen:
-        if status.state == "foreign" and status.live and (stamp := status.live.stamp):
+    for status in (status for status in chosen if status.state == "foreign"):
+        address, stamp = status.function.address, status.live and status.live.stamp
+        if stamp and status.in_other_environment:
             raise ProjectError(
-                f"{status.function.address} belongs to another environment",
+                f"{address} belongs to another environment",
                 help=f"pass --env={stamp.env or ''} if you mean that one",
             )
+        if not _is_named(status.function, names):
+            raise ProjectError(
+                f"{address} belongs to {ANOTHER_OWNER}",
+                help=f"if you mean that function, name it as {address.region}/{address.name}",
+            )
     return chosen
+
+
+def check_whole(chosen: list[FunctionStatus], names: Sequence[str]) -> None:
+    """Refuse to remove some of the methods that one function serves."""
+    for function in (status.function for status in chosen if not status.function.is_gateway):
+        others = [method for method in function.methods if method not in names]
+        if 0 < len(others) < len(function.methods) and not _is_named(function, names):
+            raise ArgumentError(
+                f"{function.address} also serves {first_few(others)}, which would be removed too",
+                help="to remove one method, take it out of the project and run `aitool deploy`; "
+                f"to remove all of them, name the function: "
+                f"{function.address.region}/{function.address.name}",
+            )
+
+
+def _is_named(function: SiteFunction, names: Sequence[str]) -> bool:
+    """Whether the function's own name was given, and not only a method or a resource."""
+    region, name = function.address
+    return f"{region}/{name}" in names or (name in names and name not in function.methods)
 
 
 def show_logs(

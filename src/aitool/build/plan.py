@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from aitool.documents import DocumentError, Source, parse
@@ -18,6 +19,8 @@ from aitool.project.record import (
     RecordedDeployment,
     RecordedFunction,
     RecordedGateway,
+    file_key,
+    is_main_file,
     read_record,
     write_record,
 )
@@ -59,17 +62,27 @@ class BuildPlan:
         self.access = inputs.access or (
             given.get(BUILT_IN) if BUILT_IN in found.placeholder_names else None
         )
-        record = read_record(found.root)
+        given_access = self.access
+        self.file = file_key(found.files.deployment)
+        self.record = record = read_record(found.root).of_file(found.files.deployment)
+        """The deployments of this s.yaml, before the command."""
         is_hosted = not found.files.deployment and may_be_hosted(record)
         self._empty = _empty_deployment(found) if is_hosted else None
         env = self.deployment.environment_name or inputs.env
         if as_deployed:
             account = find_account(self.deployment, self.access) if self.access else None
             meant = replace(inputs, as_deployed=True, access=self.access, account=account)
+            if not self.access and len(record.deployments) > 1:
+                with suppress(AitoolError):  # The record may have an alias that works.
+                    meant.default_account = find_account(self.deployment, None)
             self.project = open_project(start, meant)
             env = (self.project.inputs.env if is_hosted else self.deployment.environment_name) or ""
             self.access = self.project.inputs.access
+        self.has_recorded_access = self.access != given_access
+        """The alias comes from the record, and not from the command."""
         self.env = env or None
+        self.names_no_env = inputs.env == ""
+        """The command has `--env=`."""
         self.account = find_account(self.deployment, self.access) or None
         self.last = record.choose(env, self.access, self.account, to_deploy=True)
         """The record of this deployment, if it has been deployed from this folder."""
@@ -116,10 +129,27 @@ class BuildPlan:
     @property
     def entry(self) -> RecordedDeployment:
         """The deployment with this plan's inputs, and the functions that it has so far."""
-        entry = RecordedDeployment(self.env, self.account, self.access, self.params)
+        entry = RecordedDeployment(self.env or "", self.account, self.access, self.params)
         return replace(
             entry, suffix=self.suffix, functions=self.last.functions if self.last else []
         )
+
+    @property
+    def other_accounts(self) -> list[RecordedDeployment]:
+        """The entries of a named environment that the record has only in other accounts."""
+        is_new = self.env and not self.last
+        return [entry for entry in self.record.deployments if is_new and entry.env == self.env]
+
+    @cached_property
+    def missing_secrets(self) -> list[str]:
+        """The secret parameters that were not given, and that a deploy may have had a value for."""
+        parameters, last = self.project.parameters, self.last
+        return [
+            name
+            for name in sorted(self.project.parameter_names() - self.params.keys())
+            if parameters.is_hidden(name)
+            if not last or name in last.secrets or parameters.value(name) == ""
+        ]
 
     def with_suffix(self, suffix: str | None) -> Project:
         """Read the project with this plan's inputs, and `suffix` for `${default-suffix}`."""
@@ -133,12 +163,13 @@ class BuildPlan:
         }
         defaults = blank | {BUILT_IN: self.access or ""}
         config = {"AccountID": self.account} if self.account else {}
-        inputs = Inputs(self.params, self.env, defaults=defaults, suffix=suffix, config=config)
+        env = self.env or ""  # The default of `s` has been considered already.
+        inputs = Inputs(self.params, env, defaults=defaults, suffix=suffix, config=config)
         return open_project(self._start, inputs)
 
     def as_recorded(self, entry: RecordedDeployment) -> Project:
         """Read the project with the inputs of a recorded deployment."""
-        inputs = Inputs(entry.params, entry.env, suffix=entry.suffix, env_may_be_absent=True)
+        inputs = Inputs(entry.params, entry.env or "", suffix=entry.suffix, env_may_be_absent=True)
         return open_project(self._start, inputs)
 
     def adopt_suffix(self, suffix: str) -> None:
@@ -191,11 +222,15 @@ class BuildPlan:
 
     def _store(self, entry: RecordedDeployment | None) -> None:
         record = read_record(self.project.root)
-        record.deployments = [
-            other
-            for other in record.deployments
-            if not (other.env == self.env and other.is_in(self.account, self.access))
-        ]
+        entry = entry and replace(entry, file=self.file)
+        is_main = is_main_file(self.project.files.deployment)
+
+        def is_replaced(other: RecordedDeployment) -> bool:
+            # An entry of format 1 stays, because all files of the project have shared it.
+            is_own = other.file == self.file or (is_main and other.account and not other.file)
+            return bool(is_own and other.env == self.env and other.is_in(self.account, self.access))
+
+        record.deployments = [other for other in record.deployments if not is_replaced(other)]
         taken = {function.address for function in entry.functions} if entry else set()
         taken |= {entry.gateway.address} if entry and entry.gateway else set()
         for other in [*record.deployments]:
@@ -232,11 +267,15 @@ def _reused_params(
     """Return the last deployment's parameters. Raise if one of its secrets is missing."""
     not_given = project.parameter_names() - {*given, *last.defaulted}
     if missing := sorted(not_given.intersection(last.secrets)):
-        raise ProjectError(
-            f"the last deployment used the secret `{missing[0]}`, which is never stored",
-            help=f"pass --param {missing[0]}=VALUE again, or --param {missing[0]}= to remove it",
-        )
+        raise missing_secret(missing[0])
     return {name: value for name, value in last.params.items() if name in not_given}
+
+
+def missing_secret(name: str) -> ProjectError:
+    return ProjectError(
+        f"the last deployment used the secret `{name}`, which is never stored",
+        help=f"pass --param {name}=VALUE again, or --param {name}= to remove it",
+    )
 
 
 def _check_allowed(project: Project, name: str, value: str) -> None:

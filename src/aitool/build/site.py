@@ -3,7 +3,7 @@
 import json
 import re
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,15 +12,17 @@ from typing import Any, NamedTuple
 
 from aitool.build.cloud import OPTIONS_VARIABLE, Cloud, LiveFunction
 from aitool.build.masking import PrivateValues
+from aitool.build.ownership import Ownership
 from aitool.build.plan import BuildPlan
 from aitool.build.serverless_devs import Output, ServerlessDevs
-from aitool.build.stamp import Stamp, owner_of
+from aitool.build.stamp import SourceStamps, Stamp
 from aitool.documents.scalars import as_text
 from aitool.errors import AitoolError, ArgumentError
 from aitool.invoke.fc.account import find_account
 from aitool.invoke.fc.credentials import Account
 from aitool.invoke.fc.handover import hand_over
 from aitool.invoke.fc.sts import fetch_key
+from aitool.net.json_codec import strings_in
 from aitool.net.urls import parse_url
 from aitool.project import Inputs, Project
 from aitool.project.deployment import Deployment
@@ -82,6 +84,9 @@ class GatewayPlace(NamedTuple):
     is_wanted: bool = False
     region: str | None = None
     name: str | None = None
+
+    def fits(self, address: Address) -> bool:
+        return Address(self.region or address.region, self.name or address.name) == address
 
 
 class Site:
@@ -160,38 +165,57 @@ class Site:
             )
             for f in self.functions_of(self.plan.last)
         }
-        for address in self._own_stamps():
-            found.setdefault(address, SiteFunction(address, is_orphan=True, is_recorded=False))
+        for address, stamp in self._stamps.items():
+            if self.ownership.owns(stamp):
+                found.setdefault(address, SiteFunction(address, is_orphan=True, is_recorded=False))
         current = {*declared, self.gateway}
         return [function for address, function in found.items() if address not in current]
 
     @cached_property
-    def gateway(self) -> Address | None:
-        """Where the deployment's gateway is, if it has one. Any checkout finds it by its stamp."""
-        recorded = self.plan.gateway
-        if recorded and self.cloud.read([recorded.address]):
-            return recorded.address
-        stamps, default = self._own_stamps(), self._new_gateway()
-        if found := [address for address, stamp in stamps.items() if stamp.is_gateway]:
-            return default if default in found else min(found)
-        if self._cannot_list:
-            with suppress(AitoolError):  # The key may be limited to the functions of s.yaml.
-                live = self.cloud.read([default]).get(default)
-                return default if live and live.stamp and self._owns(live.stamp) else None
-        return None
+    def source_stamps(self) -> SourceStamps:
+        return SourceStamps(self.plan.project)
 
     @cached_property
-    def gateway_place(self) -> Address:
-        """Where a deploy puts the gateway. It never moves, since callers know its URL."""
-        if not (now := self.gateway):
-            return self._new_gateway()
-        if Address(self._wanted.region or now.region, self._wanted.name or now.name) != now:
+    def ownership(self) -> Ownership:
+        declared = {function.address for function in self.declared}
+        return Ownership(self.plan.project, self.plan.env, declared, self._stamps)
+
+    @cached_property
+    def gateway(self) -> Address | None:
+        """Where the deployment's gateway is, if it has one. Any checkout finds it by its stamp."""
+        declared = {function.address for function in self.declared}
+        # A gateway whose stamp was deleted belongs to the functions in the record.
+        is_as_recorded = all(f.address in declared for f in self.functions_of(self.plan.last))
+        own = [
+            address
+            for address, stamp in self._gateways.items()
+            if (self.ownership.owns(stamp) if stamp else is_as_recorded)
+        ]
+        if self.plan.gateway and self.plan.gateway.address in own:
+            own = [self.plan.gateway.address]
+        if own and not any(map(self._wanted.fits, own)):
             raise AitoolError(
-                f"the deployment already has the gateway {now}",
+                f"the deployment already has the gateway {own[0]}",
                 help="remove --gateway-name and --gateway-region; "
                 "or, for a new URL, first run `aitool remove gateway`",
             )
-        return now
+        return next(filter(self._wanted.fits, own), None)
+
+    @cached_property
+    def foreign_gateway(self) -> Address | None:
+        """Another owner's gateway that stands in the place of this deployment's own."""
+        places = {self._new_gateway(), self.plan.gateway and self.plan.gateway.address}
+        found = (
+            address
+            for address, stamp in self._gateways.items()
+            if address in places or (stamp and self.ownership.shares_functions(stamp))
+        )
+        return None if self.gateway else next(filter(self._wanted.fits, found), None)
+
+    @property
+    def gateway_place(self) -> Address:
+        """Where a deploy puts the gateway. It never moves, since callers know its URL."""
+        return self.gateway or self.foreign_gateway or self._new_gateway()
 
     def run_alone(
         self,
@@ -233,14 +257,12 @@ class Site:
                 options = json_object(live.variables.get(OPTIONS_VARIABLE))
                 private = [live.variables | {OPTIONS_VARIABLE: ""}, options.get("values")]
             private += (json_object(config.get("authConfig")) for config in configs)
-            self.secrets.hide(dict.fromkeys(set(_texts(private)) - public - {""}, False))
+            self.secrets.hide(dict.fromkeys(set(strings_in(private)) - public - {""}, False))
         return found
 
     def is_known(self, setting: Setting) -> bool:
         """Whether the value is known here. A secret is not, unless it was given again."""
-        last = self.plan.last.secrets if self.plan.last else ()
-        is_missing = any(name in last and name not in self.plan.params for name in setting.params)
-        return setting.is_known and not is_missing
+        return setting.is_known and not any(n in self.plan.missing_secrets for n in setting.params)
 
     def s(
         self, output: Output, more: Mapping[str, str] | None = None
@@ -275,12 +297,14 @@ class Site:
         used = sorted(n for n in plan.naming_params("functionName") if not parameters.is_hidden(n))
         title = self.deployment.settings["name"].text if plan.project.deployment else ""
         base = "-".join(as_text(parameters.value(n)) for n in used) or title or _title(plan.project)
+        base += f"-{Path(plan.file).stem}" if plan.file else ""
         end = "-".join(["gateway", *re.findall(r"\w+", plan.env or "", re.A)])[:40]
         start = "-".join(re.findall(r"[A-Za-z0-9_]+", base)).lstrip("0123456789-") or "aitool"
         return Address(region, f"{start[: 63 - len(end)]}-{end}")
 
-    def _own_stamps(self) -> dict[Address, Stamp]:
-        """Find this deployment's functions by their stamps, in the regions that it uses."""
+    @cached_property
+    def _stamps(self) -> dict[Address, Stamp]:
+        """The stamps of all functions in the regions that this deployment uses."""
         found: dict[Address, Stamp | None] = {}
         for region in {self._new_gateway().region, *(f.address.region for f in self.declared)}:
             try:
@@ -289,14 +313,21 @@ class Site:
                 if error.code != "AccessDenied":
                     raise
                 self._cannot_list = True  # Such a key still has the record.
-        return {address: stamp for address, stamp in found.items() if stamp and self._owns(stamp)}
-
-    def _owns(self, stamp: Stamp) -> bool:
-        return (stamp.owner, stamp.env) == (self._owner, self.plan.env)
+        return {address: stamp for address, stamp in found.items() if stamp}
 
     @cached_property
-    def _owner(self) -> str:
-        return owner_of(self.plan.project)
+    def _gateways(self) -> dict[Address, Stamp | None]:
+        """The gateways of any owner: first the recorded one, then the one with the usual name."""
+        default, stamps = self._new_gateway(), dict(self._stamps)
+        if self._cannot_list:
+            with suppress(AitoolError):  # The key may be limited to the functions of s.yaml.
+                stamps |= {a: f.stamp for a, f in self.cloud.read([default]).items() if f.stamp}
+        recorded = self.cloud.read([self.plan.gateway.address] if self.plan.gateway else [])
+        found = {address: live.stamp for address, live in recorded.items() if live.is_gateway}
+        listed = sorted(stamps, key=lambda address: (address != default, address))
+        return found | {
+            address: stamps[address] for address in listed if stamps[address].is_gateway
+        }
 
     def _find_account(self, deployment: Deployment, access: str | None) -> str:
         self.account = find_account(deployment.variables, chosen=access, written=deployment.access)
@@ -332,14 +363,6 @@ def _title(project: Project) -> str:
 
 def _is_secret_variable(name: str) -> bool:
     return is_secret_name(name) and name not in ("PWD", "OLDPWD")
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts(item)
 
 
 def pick(functions: list[SiteFunction], names: Iterable[str]) -> list[SiteFunction]:

@@ -11,19 +11,25 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from aitool.model import FcFunction
 from aitool.project import Project
+from aitool.project.discovery import is_source
 from aitool.project.function_code import EXCLUDED_NAMES
 from aitool.project.ignore import shipped_files
+from aitool.project.record import file_key
 from aitool.project.settings import Setting
 
 MAX_DESCRIPTION = 256
-_STAMP = re.compile(r" ?\[aitool (gateway )?(\w{8})\.(\w{8})\.(\w{8})(?: ([^\]]+))?\]$")
+_STAMP = re.compile(
+    r" ?\[aitool (gateway )?(?:(\w{8})\.)?(\w{8})\.(\w{8})\.(\w{8})(?: ([^\]]+))?\]$"
+)
+_SKIPPED = EXCLUDED_NAMES | {".DS_Store"}
 
 
 class Stamp(NamedTuple):
+    project: str | None
+    """A digest of the project's name and its file's name. None in a stamp of three digests."""
     owner: str
-    """A digest of the project's name, and of the inputs that its function names are made from."""
+    """A digest of the project's name, and of the inputs that name its functions and regions."""
     code: str
     settings: str
     """A digest of the props, without any private value."""
@@ -33,31 +39,53 @@ class Stamp(NamedTuple):
     def __str__(self) -> str:
         env = f" {self.env}" if self.env else ""
         kind = "gateway " if self.is_gateway else ""
-        return f"[aitool {kind}{self.owner}.{self.code}.{self.settings}{env}]"
+        digests = filter(None, (self.project, self.owner, self.code, self.settings))
+        return f"[aitool {kind}{'.'.join(digests)}{env}]"
 
 
 def read_stamp(description: Any) -> Stamp | None:
     found = _STAMP.search(description) if isinstance(description, str) else None
-    return Stamp(found[2], found[3], found[4], found[5], bool(found[1])) if found else None
+    return found and Stamp(found[2], found[3], found[4], found[5], found[6], bool(found[1]))
 
 
 def without_stamp(description: str) -> str:
     return _STAMP.sub("", description)
 
 
-def stamp_of(project: Project, resource: str) -> Stamp:
-    deployment = project.deployment
-    assert deployment
-    code = _digest(list(_code_digests(deployment.functions[resource])))
-    settings = _digest(_public(deployment.props[resource]))
-    return Stamp(owner_of(project), code, settings, deployment.environment_name)
+class SourceStamps:
+    """The stamps of a project's source. Code that several functions share is read once."""
+
+    def __init__(self, project: Project) -> None:
+        self._project, self._whose = project, (project_of(project), owner_of(project))
+        self._digests: dict[tuple[Path, bool], list[tuple[str, str]]] = {}
+
+    def of(self, resource: str) -> Stamp:
+        deployment = self._project.deployment
+        assert deployment
+        function = deployment.functions[resource]
+        files: list[tuple[str, str]] = []
+        for top in filter(None, (function.code, function.shared_code)):
+            key = top, top == function.code and _is_built(self._project, resource, top)
+            if key not in self._digests:
+                self._digests[key] = list(_code_digests(self._project, *key))
+            files += self._digests[key]
+        settings = _digest(_public(deployment.props[resource]))
+        return Stamp(*self._whose, _digest(files), settings, deployment.environment_name)
 
 
-def owner_of(project: Project) -> str:
+def project_of(project: Project) -> str:
+    """Tell apart two projects, and two files of one project, whatever their inputs are."""
+    if not (deployment := project.deployment):
+        return owner_of(project)
+    name = deployment.written["name"].text or deployment.settings["name"].text
+    return _digest([name, file_key(project.files.deployment)])
+
+
+def owner_of(project: Project, props: tuple[str, ...] = ("functionName", "region")) -> str:
     """Tell apart two copies of a project in one account, such as those of two `prefix` values."""
     if not (deployment := project.deployment):
         return _digest(project.tool().name)
-    names = [deployment.props[key]["functionName"] for key in deployment.functions]
+    names = [deployment.props[key][prop] for key in deployment.functions for prop in props]
     params = {p: str(project.parameters.value(p)) for name in names for p in name.params}
     variables = {
         variable: value
@@ -75,18 +103,44 @@ def _public(setting: Setting) -> Any:
     return setting.value if setting.is_known and not setting.private else None
 
 
-def _code_digests(function: FcFunction) -> Iterator[tuple[str, str]]:
-    for top in filter(None, (function.code, function.shared_code)):
-        for path in [top] if top.is_file() else sorted(_files(top, ()), key=Path.as_posix):
-            with path.open("rb") as file:
-                content = hashlib.file_digest(file, "sha256").hexdigest()
-            yield path.relative_to(top).as_posix(), content
+def _code_digests(project: Project, top: Path, is_built: bool) -> Iterator[tuple[str, str]]:
+    if is_built:
+        paths, top = list(_sources(project, top)), project.files.source_folder
+    else:
+        paths = [top] if top.is_file() else list(_files(top, ()))
+    for path in sorted(paths, key=Path.as_posix):
+        with path.open("rb") as file:
+            content = hashlib.file_digest(file, "sha256").hexdigest()
+        yield path.relative_to(top).as_posix(), content
+
+
+def _is_built(project: Project, resource: str, code: Path) -> bool:
+    """Whether an action makes the code. What an earlier local build left there says nothing."""
+    assert project.deployment
+    if not code.exists():
+        return True
+    owners = (project.deployment.settings, project.deployment.resources[resource])
+    if not any(step["run"].is_set for owner in owners for step in owner["actions"]["pre-deploy"]):
+        return False
+    parts = code.relative_to(project.root).parts if code.is_relative_to(project.root) else ()
+    return any(map(_is_output, parts))
+
+
+def _is_output(folder_name: str) -> bool:
+    return folder_name in ("out", "bin") or not is_source(folder_name)
+
+
+def _sources(project: Project, code: Path) -> Iterator[Path]:
+    """List what an action may build `code` from: the files in the folder of s.yaml."""
+    for path in shipped_files(project.root, ".gitignore", _is_output):
+        is_input = path.is_relative_to(project.files.source_folder) and path.name not in _SKIPPED
+        if is_input and not path.is_relative_to(code) and os.path.isfile(path):
+            yield path
 
 
 def _files(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
     """List the source files, following links. Installed packages differ between machines."""
-    skipped = EXCLUDED_NAMES | {".DS_Store"}
-    skipped |= {"node_modules"} if (folder / "package.json").is_file() else set()
+    skipped = _SKIPPED | ({"node_modules"} if (folder / "package.json").is_file() else set())
     for path in shipped_files(folder, ".fcignore", skipped.__contains__):
         if path.name in skipped:
             continue

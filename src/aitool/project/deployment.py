@@ -114,7 +114,7 @@ class Deployment:
         name, is_needed = inputs.env, inputs.env and not inputs.env_may_be_absent
         if not (is_needed or os.path.isfile(self.environments_path)):
             return none
-        if not (name or self.base_path):
+        if name is None and not self.base_path:
             name = default_environment(self.written["name"].text, self.variables)
         if not name:
             return none

@@ -300,6 +300,14 @@ def s_home(variables: Mapping[str, str]) -> Path:
     return Path(home, ".cache/.s" if system.startswith("PIPELINE") else ".s")  # Alibaba Cloud Flow.
 
 
+def sdk_account(variables: Mapping[str, str]) -> str | None:
+    """Return the account that the SDK's variables name, unless an alias of `s` may come first."""
+    if any(os.path.isfile(s_home(variables) / name) for name in ("access.yaml", "access.yml")):
+        return None
+    role = re.match(r"acs:ram::(\d+):", variables.get("ALIBABA_CLOUD_ROLE_ARN", ""))
+    return role[1] if role else variables.get("ALIBABA_CLOUD_ACCOUNT_ID")
+
+
 def default_environment(project_name: str, variables: Mapping[str, str]) -> str | None:
     """Return the environment that `s env default` stored for a project."""
     path = s_home(variables) / "cache/default-env.json"

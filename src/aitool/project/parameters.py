@@ -41,6 +41,8 @@ class Inputs:
     """The credential alias that the user chose."""
     account: str | None = None
     """The account of that alias, if it is known."""
+    default_account: str | None = None
+    """The account that is used without an alias, if the caller has looked it up."""
     runs_elsewhere: bool = False
     """No deployed function is called, so it is no error if several deployments could be meant."""
 

@@ -1,6 +1,7 @@
 """All the files of one project, read once."""
 
-from collections.abc import Callable, Set
+import os
+from collections.abc import Callable, Mapping, Set
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
@@ -17,7 +18,7 @@ from aitool.project import discovery
 from aitool.project.deployment import Deployment
 from aitool.project.description import Description, bind
 from aitool.project.discovery import Files
-from aitool.project.environment import environment
+from aitool.project.environment import environment, sdk_account
 from aitool.project.expressions import names_in
 from aitool.project.parameters import Inputs, Parameters, check_given
 from aitool.project.placeholders import Tag, render, tags
@@ -40,12 +41,12 @@ class Project:
         self.inputs = inputs
         self.publish = self._attempt(read, files.publish)
         record = read_record(self.root) if inputs.as_deployed else Record()
-        self.recorded = self._choose(record) or RecordedDeployment()
+        self.recorded = self._choose(record.of_file(files.deployment)) or RecordedDeployment()
         """The deployment that the inputs mean. It is empty if there is none."""
         self.inputs = inputs = replace(
             inputs,
             params={**self.recorded.params, **inputs.params},
-            env=inputs.env or self.recorded.env,
+            env=self.recorded.env if inputs.env is None else inputs.env,
             access=inputs.access or self.recorded.access,
             suffix=inputs.suffix or self.recorded.suffix or record.suffix,
         )
@@ -163,15 +164,18 @@ class Project:
         """Choose among the recorded deployments, given what `s` would do with these inputs."""
         if not record.deployments:
             return None
-        env, account = self.inputs.env, self.inputs.account
+        env, account, default = self.inputs.env, self.inputs.account, self.inputs.default_account
+        variables: Mapping[str, str] = os.environ
         if self.files.deployment:
             with suppress(DocumentError):  # It is reported when s.yaml is read in earnest.
                 found = self.deployment_with(self.inputs)
-                env = found.environment_name or env
-                if all(map(found.variables.get, ("AccountID", "AccessKeyID", "AccessKeySecret"))):
-                    account = account or found.variables["AccountID"]
+                env, variables = found.environment_name or env, found.variables
+        if all(map(variables.get, ("AccountID", "AccessKeyID", "AccessKeySecret"))):
+            account = account or variables["AccountID"]
+        if len(record.deployments) > 1:
+            default = default or sdk_account(variables)
         try:
-            return record.choose(env, self.inputs.access, account)
+            return record.choose(env, self.inputs.access, account, default_account=default)
         except ProjectError:
             if self.inputs.runs_elsewhere:
                 return None

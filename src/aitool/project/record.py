@@ -2,13 +2,14 @@
 
 import json
 import os
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from aitool.documents import Node, read
 from aitool.errors import ProjectError
 from aitool.files import shown, write_atomic
+from aitool.project.discovery import DEPLOYMENT_NAMES
 
 WORK_FOLDER = ".aitool"
 """The folder in a project's root for the files that aitool generates."""
@@ -80,6 +81,8 @@ class RecordedDeployment:
     suffix: str | None = None
     functions: list[RecordedFunction] = field(default_factory=list)
     gateway: RecordedGateway | None = None
+    file: str | None = None
+    """The name of the file that was deployed instead of s.yaml."""
 
     def is_in(self, account: str | None, access: str | None) -> bool:
         """Whether it is in that account. Where an account is unknown, the alias stands for it."""
@@ -98,8 +101,28 @@ class Record:
     """What `${default-suffix}` becomes in a deployment that has none yet."""
     deployments: list[RecordedDeployment] = field(default_factory=list)
 
+    def of_file(self, path: Path | None) -> "Record":
+        """Keep the deployments of one s.yaml.
+
+        Older entries do not name their file. So a file with another name starts from the inputs
+        of an entry without one, but not from its functions if they may be those of s.yaml.
+        """
+        name = file_key(path)
+        found = [entry for entry in self.deployments if entry.file == name]
+        for entry in (entry for entry in self.deployments if name and not entry.file):
+            if not any(o.env == entry.env and o.is_in(entry.account, entry.access) for o in found):
+                inputs = replace(entry, functions=[], gateway=None)
+                found.append(entry if is_main_file(path) else inputs)
+        return Record(self.suffix, found)
+
     def choose(
-        self, env: str | None, access: str | None, account: str | None, *, to_deploy: bool = False
+        self,
+        env: str | None,
+        access: str | None,
+        account: str | None,
+        *,
+        to_deploy: bool = False,
+        default_account: str | None = None,
     ) -> RecordedDeployment | None:
         """Return the deployment that a command means. Every command decides this here.
 
@@ -107,6 +130,7 @@ class Record:
         is the account in use, if it is known. Without flags, a deployment that was made without
         them is meant, or else the only one. A command that builds or deploys never takes an
         environment or an alias from the record: production must be asked for.
+        `default_account` chooses among deployments that differ in nothing but their account.
         """
         found = self.deployments
         unnamed = [entry for entry in found if entry.env is None]
@@ -125,9 +149,24 @@ class Record:
             same = [entry for entry in found if not (access and entry.access and entry.account)]
         elif not (to_deploy or access or account) and env is None:
             same = found
+        is_tie = len(same) > 1 and {(e.env, e.access) for e in same} == {(same[0].env, None)}
+        if is_tie and default_account:
+            same = [entry for entry in same if entry.account == default_account]
         if len(same) > 1:
             raise _ambiguous(same, to_deploy)
         return same[0] if same else None
+
+
+def file_key(path: Path | None) -> str | None:
+    """Name a file that is deployed instead of s.yaml. Some systems ignore the case of names."""
+    return path.name.lower() if path and path.name.lower() not in DEPLOYMENT_NAMES else None
+
+
+def is_main_file(path: Path | None) -> bool:
+    """Whether this is s.yaml, or there is no s.yaml beside it."""
+    if not (path and file_key(path)):
+        return True
+    return not any(path.with_name(name).is_file() for name in DEPLOYMENT_NAMES)
 
 
 def _ambiguous(entries: list[RecordedDeployment], to_deploy: bool) -> ProjectError:
@@ -135,7 +174,10 @@ def _ambiguous(entries: list[RecordedDeployment], to_deploy: bool) -> ProjectErr
     has_twins = len(environments) < len(entries)
     choices = ", ".join(entry.choice(to_deploy or has_twins) for entry in entries)
     if has_twins:
-        choices += "; choose the account with --access ALIAS, or with the variable AccountID"
+        choices += (
+            "; choose the account with --access ALIAS, "
+            "or set AccountID or ALIBABA_CLOUD_ACCOUNT_ID together with its key"
+        )
     elif to_deploy and None not in environments:
         choices += "; `--env=` deploys without an environment"
     return ProjectError(
@@ -183,6 +225,7 @@ def _deployment(stored: Node) -> RecordedDeployment:
             for function in stored["functions"]
         ],
         gateway=_gateway(stored["gateway"]) if stored["gateway"].mapping else None,
+        file=stored["file"].text or None,
     )
 
 

@@ -23,7 +23,7 @@ from aitool.build.gateway.options import (
 from aitool.build.gateway.package import COMMAND, PORT, RUNTIME, source_digest
 from aitool.build.gateway.role import checked_role, least_policy, missing_role
 from aitool.build.site import Site
-from aitool.build.stamp import Stamp, owner_of
+from aitool.build.stamp import Stamp, owner_of, project_of
 from aitool.errors import AitoolError, ArgumentError, ProjectError
 from aitool.export.gateway import gateway_document
 from aitool.invoke.errors import CredentialsError
@@ -109,6 +109,7 @@ class GatewayDesign:
         self.pinned = sorted(choice.given)
         self.policy = least_policy(self.methods.values(), self._account)
         self._functions = [m.binding.function for m in self.methods.values() if m.binding.function]
+        self.resources = {function.resource for function in self._functions}
         self.key = self._deployed.get(KEY_VARIABLE) or Fernet.generate_key().decode()
 
     @cached_property
@@ -136,7 +137,8 @@ class GatewayDesign:
     @cached_property
     def stamp(self) -> Stamp:
         plan, settings = self._site.plan, self._digest(write_json(sorted(self.manifest.private)))
-        return Stamp(owner_of(plan.project), self.code_digest, settings, plan.env, is_gateway=True)
+        whose = project_of(plan.project), owner_of(plan.project)
+        return Stamp(*whose, self.code_digest, settings, plan.env, is_gateway=True)
 
     @cached_property
     def token(self) -> str:

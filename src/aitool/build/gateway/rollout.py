@@ -11,7 +11,6 @@ from aitool.build.gateway.options import GatewayRequest, gateway_url, keep_token
 from aitool.build.gateway.package import PYTHON, Note, write_package
 from aitool.build.last_action import exact_props
 from aitool.build.site import Site, SiteFunction
-from aitool.build.stamp import owner_of
 from aitool.build.workspace import drafted, reserved
 from aitool.errors import AitoolError, ProjectError
 from aitool.phrases import first_few
@@ -56,6 +55,10 @@ class GatewayRollout:
         return not self.before or self.before.stamp != self.design.stamp
 
     @property
+    def is_taken_over(self) -> bool:
+        return bool(self.before) and self._site.gateway != self.function.address
+
+    @property
     def is_needed(self) -> bool:
         return self.has_new_code or bool(self.settings) or self._request.is_explicit
 
@@ -95,11 +98,7 @@ class GatewayRollout:
         if any(function.address == address for function in site.declared):
             message = f"s.yaml already has a function {address}, which is the gateway's name"
             raise ProjectError(message, help="choose another with --gateway-name")
-        if not self.before or take_over:
-            return
-        stamp = self.before.stamp
-        is_ours = site.gateway == address or (stamp and stamp.owner == owner_of(site.plan.project))
-        if not (is_ours and self.before.is_gateway and (not stamp or stamp.env == site.plan.env)):
+        if self.before and site.gateway != address and not take_over:
             raise ProjectError(
                 f"{address} exists, and is not the gateway of this deployment",
                 help="choose another name with --gateway-name, or pass --take-over to overwrite it",
@@ -108,6 +107,8 @@ class GatewayRollout:
 
     def _changed_settings(self, live: LiveFunction) -> Iterator[str]:
         yield from self._changed_props(live)
+        if self.is_taken_over:
+            yield "its owner"
         if self._domain:
             yield "the domain"
         offered = self._site.plan.gateway.methods if self._site.plan.gateway else ()

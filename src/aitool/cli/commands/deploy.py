@@ -9,14 +9,16 @@ from typer import Argument, Exit, Option
 
 from aitool.cli import console
 from aitool.cli.commands.build import IgnoreOption, check, note_new_suffix
-from aitool.cli.commands.diff import change_line
+from aitool.cli.commands.diff import change_lines
 from aitool.cli.options import JsonOption, YesOption
 from aitool.cli.progress import Activity
 from aitool.cli.site_options import GatewayOptions, SiteOptions
 from aitool.errors import AitoolError
+from aitool.files import shown
 
 if TYPE_CHECKING:
     from aitool.build.deploy import Rollout
+    from aitool.build.gateway.options import GatewayRequest
     from aitool.build.gateway.rollout import GatewayRollout
     from aitool.build.serverless_devs import Output
     from aitool.build.site import Site, SiteFunction
@@ -36,7 +38,7 @@ def command(
     ] = False,
     yes: YesOption = False,
     take_over: Annotated[
-        bool, Option("--take-over", help="Overwrite functions of another environment.")
+        bool, Option("--take-over", help="Overwrite functions of another environment or project.")
     ] = False,
     ignore: IgnoreOption = None,
     region: Annotated[str | None, Option("--region", hidden=True)] = None,
@@ -69,7 +71,7 @@ def command(
         for name in plan.suffixed:
             console.note(f"Using {name}={plan.project.parameters.value(name)}, as deployed before.")
     note_new_suffix(plan)
-    rollout = front = None
+    rollout = None
     with ExitStack() as stack:
         if plan.project.files.deployment:
             build = stack.enter_context(deployable(plan))
@@ -84,24 +86,20 @@ def command(
         elif arguments.methods or arguments.others:
             message = "the project has no functions to name, and no s.yaml to pass arguments for"
             raise AitoolError(message, help="choose what the gateway offers with --method")
-        if gateway or site.gateway:
-            from aitool.build.gateway.rollout import GatewayRollout
-
-            absent = rollout.absent if rollout else ()
-            front = GatewayRollout(site, request, absent, take_over=take_over)
-        elif not rollout:
-            raise AitoolError(f"there is no gateway in {site.where}", help="add --gateway")
-        elif plan.gateway:
-            console.warn(f"the gateway {plan.gateway.address} is gone; --gateway creates it again")
-            plan.record_gateway(None)
+        front = _plan_gateway(site, request, rollout, take_over)
         _show_plan(site, rollout, front)
         if "--debug" in arguments.others:
             console.warn(
                 "with --debug, fc3 sends its requests, and the secrets in them, without TLS"
             )
+        if is_second := _is_second_copy(site, rollout, front):
+            others = ", ".join(entry.choice(True) for entry in plan.other_accounts)
+            console.warn(f"`{plan.env}` has been deployed only to another account: {others}")
         is_change = (rollout and rollout.needs_confirmation) or (front and front.settings)
         if rollout and rollout.release.breaking and not arguments.yes:
             console.confirm("Deploy?", "this deploy can break callers", "deployed")
+        elif is_second and not arguments.yes:
+            console.confirm("Deploy?", f"this deploy creates a second `{plan.env}`", "deployed")
         elif is_change and not arguments.yes:
             console.confirm(
                 "Deploy?", "this deploy changes the settings of existing functions", "deployed"
@@ -129,6 +127,50 @@ def command(
     raise Exit(code or int(has_failed or bool(front and front.faults)))
 
 
+def _plan_gateway(
+    site: "Site", request: "GatewayRequest", rollout: "Rollout | None", take_over: bool
+) -> "GatewayRollout | None":
+    """Return what happens to the gateway. None if there is none, or it is left as it is."""
+    from aitool.build.ownership import ANOTHER_OWNER
+
+    foreign = site.foreign_gateway
+    if not (request.is_explicit or site.gateway or (foreign and (take_over or not rollout))):
+        if not rollout:
+            raise AitoolError(f"there is no gateway in {site.where}", help="add --gateway")
+        if foreign:
+            console.warn(
+                f"the gateway {foreign} belongs to {ANOTHER_OWNER}, so it stays as it is; "
+                f"to make it call these functions, run `{take_over_command(site)}`"
+            )
+        elif recorded := site.plan.gateway:
+            console.warn(f"the gateway {recorded.address} is gone; --gateway creates it again")
+            site.plan.record_gateway(None)
+        return None
+    from aitool.build.gateway.rollout import GatewayRollout
+
+    front = GatewayRollout(site, request, rollout.absent if rollout else (), take_over=take_over)
+    if not (rollout and front.has_new_code):
+        return front
+    behind = [f.address for f in rollout.behind if f.resource in front.design.resources]
+    if not behind:
+        return front
+    # All descriptions come from the source, and the gateway cannot take only some of them.
+    cause = f"the source may describe code that is not deployed to {behind[0]}"
+    help = f"deploy all functions with `aitool deploy{_flags(site)}`"
+    if request.is_explicit or front.is_taken_over or rollout.release.breaking:
+        raise AitoolError(f"the gateway must be updated, but {cause}", help=help)
+    console.warn(f"the gateway stays as it is, because {cause}; {help}")
+    return None
+
+
+def _is_second_copy(
+    site: "Site", rollout: "Rollout | None", front: "GatewayRollout | None"
+) -> bool:
+    """Whether a forgotten --access may be about to create an environment in a second account."""
+    exists = any(c.before for c in rollout.changes) if rollout else front and front.before
+    return bool(site.plan.other_accounts and not (site.plan.access or exists))
+
+
 def relay(as_json: bool) -> "Output":
     """Pass on the output of `s`. With --json, stdout is kept for aitool's own result."""
 
@@ -146,10 +188,16 @@ def removal_command(site: "Site", function: "SiteFunction") -> str:
     return f"aitool remove {name}{_flags(site)}"
 
 
+def take_over_command(site: "Site") -> str:
+    return f"aitool deploy --take-over{_flags(site)}"
+
+
 def _flags(site: "Site") -> str:
-    env = f" --env {site.plan.env}" if site.plan.env else ""
-    access = f" --access {site.plan.access}" if site.plan.access else ""
-    return env + access
+    plan = site.plan
+    file = f" -C {console.shell_word(shown(plan.checked_path))}" if plan.file else ""
+    env = f" --env {plan.env}" if plan.env else " --env=" * plan.names_no_env
+    access = f" --access {plan.access}" if plan.access else ""
+    return file + env + access
 
 
 def address_lines(url: str) -> list[str]:
@@ -181,7 +229,7 @@ def _show_planned_functions(rollout: "Rollout") -> None:
         console.note(f"  deploy the resource `{name}`, which aitool cannot check")
     if rollout.release.breaking:
         console.note("Breaking changes:", "red")
-        console.note("\n".join(map(change_line, rollout.release.breaking)))
+        console.note(change_lines(rollout.release.breaking))
     for change in rollout.changes:
         if logs := change.kept_logs:
             console.warn(
@@ -202,6 +250,14 @@ def _show_functions(site: "Site", rollout: "Rollout", code: int) -> None:
             console.note(
                 " ".join([words, str(change.function.address), *change.after.urls]), "green"
             )
+        for name in change.extra_triggers:
+            console.warn(
+                f"the trigger `{name}` of {change.function.address} is not in s.yaml, but still "
+                "works, because a deploy deletes no trigger; delete it in the Function Compute "
+                "console, or add it to s.yaml"
+            )
+    if code:
+        console.report(AitoolError(f"`s deploy` failed (exit {code})", help="see its output above"))
     for function in rollout.orphans:
         console.warn(
             f"{function.address} is no longer in s.yaml, but can still be called; "
@@ -226,7 +282,7 @@ def _show_gateway(
     console.note("\n".join(address_lines(front.url)))
     console.note(f"  Token    run `aitool info --show-token{_flags(site)}`")
     has_new_function = rollout and any(not change.before for change in rollout.changes)
-    if front.before and front.design.policy and has_new_function:
+    if front.before and front.design.policy and (has_new_function or front.is_taken_over):
         policy = json.dumps(front.design.policy, separators=(",", ":"))
         console.warn(f"the gateway's role must also allow the new functions, as in {policy}")
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from aitool.cli import console
-from aitool.cli.commands.deploy import address_lines, removal_command
+from aitool.cli.commands.deploy import address_lines, removal_command, take_over_command
 from aitool.cli.options import JsonOption
 from aitool.cli.site_options import SiteOptions
 from aitool.errors import CallError
@@ -16,7 +16,7 @@ _STATES = {
     "unknown": ("has the source's settings; its code is unknown until the next deploy", "yellow"),
     "missing": ("is not deployed", "red"),
     "orphan": ("is no longer in s.yaml", "yellow"),
-    "foreign": ("belongs to another environment", "red"),
+    "foreign": ("belongs to another environment, project, file or set of parameters", "red"),
 }
 
 
@@ -40,7 +40,7 @@ def command(
     found = statuses(site)
     gateway = next((status for status in found if status.function.is_gateway), None)
     url = token = ""
-    if gateway and gateway.live:
+    if gateway and gateway.live and gateway.state != "foreign":
         url = gateway_url(gateway.live)
         token = gateway.live.variables.get(GATEWAY_TOKEN_VARIABLE, "")
         keep_token(site.plan, gateway.live)  # Another checkout may have replaced it.
@@ -68,6 +68,8 @@ def command(
             urls = [f"  url: {own}" for own in status.live.urls] if status.live else []
             for line in address_lines(url) if status is gateway and url else urls:
                 console.out(line)
+            if status.state == "foreign" and not status.in_other_environment:
+                console.out(f"  to make it part of this deployment: {take_over_command(site)}")
             if status.state == "orphan":
                 console.out(f"  to remove it: {removal_command(site, status.function)}")
     if check and any(status.state != "current" for status in found):

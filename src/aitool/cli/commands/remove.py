@@ -23,7 +23,7 @@ def command(
     source: SiteOptions,
 ) -> None:
     """Remove deployed functions, with their triggers, versions and aliases."""
-    from aitool.build.operations import choose, remove, statuses
+    from aitool.build.operations import check_whole, choose, remove, statuses
     from aitool.build.serverless_devs import find_s
 
     find_s()
@@ -34,8 +34,14 @@ def command(
             f"this would remove from the environment `{site.plan.env}`, which was not named",
             help=f"pass --env {site.plan.env}, or leave out --yes to be asked",
         )
+    if yes and site.plan.has_recorded_access:
+        raise AitoolError(
+            f"this would remove from {site.where}, and the alias was not named",
+            help=f"pass --access {site.plan.access}, or leave out --yes to be asked",
+        )
     found = statuses(site)
     chosen = choose(found, methods or ())
+    check_whole(chosen, methods or ())
     functions = [status.function for status in chosen]
     left = []
     said: list[str] = []
@@ -66,9 +72,9 @@ def command(
     for status in () if methods else found:
         if not status.is_implied:
             console.warn(
-                f"{status.function.address} was deployed from another checkout or with other "
-                "parameters, so it stays; "
-                f"remove it with `{removal_command(site, status.function)}`"
+                f"{status.function.address} was deployed from another checkout, project or file, "
+                "or with other parameters, so it stays; "
+                f"if nothing needs it, remove it with `{removal_command(site, status.function)}`"
             )
     if as_json:
         lists = {"removed": removed, "left": left}

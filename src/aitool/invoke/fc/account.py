@@ -63,6 +63,7 @@ def known_account_id(alias: str) -> str | None:
 
 def _preferred_by_s(variables: _Variables, written: str | None) -> Account | None:
     if found := _s_variables(variables):
+        _check_written(variables, written, found)
         return found
     if name := _ci_alias(variables):
         return _required_alias(variables, name)
@@ -73,6 +74,21 @@ def _preferred_by_s(variables: _Variables, written: str | None) -> Account | Non
         return _alias(variables, name)
     # If `s` is not set up at all, as on a server, a missing alias of the project is ignored.
     return _required_alias(variables, name) if aliases else _named(variables, name)
+
+
+def _check_written(variables: _Variables, name: str | None, rival: Account) -> None:
+    """Refuse variables of one account if the project names an alias that is in another."""
+    meant = None
+    with suppress(AitoolError):  # The variables may stand in for an alias that is broken.
+        meant = _named(variables, name) if name and name != "default" else None
+    if meant and meant.id and meant.id != rival.id:
+        theirs = _with_id(rival.source, rival)
+        raise CredentialsError(
+            f"the project's `access: {name}` contradicts {theirs}, which `s` would use instead",
+            help=f"to use {_with_id(f'`{name}`', meant)}, unset {', '.join(S_VARIABLES)}, also "
+            f"in .env; to use {theirs}, pass --access with an alias of that account",
+            code="conflicting-credentials",
+        )
 
 
 def _chosen(variables: _Variables, name: str) -> Account:
@@ -101,11 +117,19 @@ def _with_id(words: str, account: Account | None) -> str:
 
 
 def _s_variables(variables: _Variables) -> Account | None:
-    if not all(name in variables for name in S_VARIABLES):
+    defined = [name for name in S_VARIABLES if name in variables]
+    # `s` ignores an id alone, or a key alone. The project may have them for its own code.
+    if len(defined) < 2 or "AccountID" not in defined:
         return None
-    account_id, key_id, secret = (exact_value(variables, name) for name in S_VARIABLES)
-    if not (account_id and key_id and secret):
+    values = account_id, key_id, secret = [exact_value(variables, name) for name in S_VARIABLES]
+    if not any(values):
         return None
+    if not all(values):
+        empty = S_VARIABLES[values.index("")]
+        raise CredentialsError(
+            f"{empty} is empty or not set, but other credential variables of `s` are set",
+            help=f"set all of {', '.join(S_VARIABLES)}, or none; in CI, check the secrets",
+        )
     source = "the AccessKeyID variables of `s`"
     key = checked_key(source, key_id, secret)
     return Account(source, key, account_id.strip(), alias=S_VARIABLES_ALIAS)

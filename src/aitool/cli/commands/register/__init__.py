@@ -94,6 +94,12 @@ def _remote_server(
         url, token = gateway_url(gateway, "--gateway").url, given_gateway_token()
     elif deployed := deployed_gateway(project.root, project.recorded):
         url, token = deployed.url.rstrip("/"), deployed.token
+        if given_gateway_token() not in (None, token):
+            raise AitoolError(
+                f"{GATEWAY_TOKEN_VARIABLE} differs from the token that is stored for {url}",
+                help="run `aitool info` to refresh the stored token; "
+                "if they still differ, the variable is not this gateway's, so unset it",
+            )
     else:
         raise AitoolError(
             "this project has no deployed gateway",
