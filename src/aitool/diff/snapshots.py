@@ -74,7 +74,8 @@ def open_for(start: Path, deployment: RecordedDeployment, given: Mapping[str, st
     """Open the project as the next deploy would see it, but without secrets."""
     kept = {n: value for n, value in deployment.params.items() if n not in deployment.defaulted}
     config = {"AccountID": deployment.account} if deployment.account else {}
-    inputs = Inputs({**kept, **given}, deployment.env, suffix=deployment.suffix, config=config)
+    env = deployment.env or ""  # Not the default that `s env default` may have stored since.
+    inputs = Inputs({**kept, **given}, env, suffix=deployment.suffix, config=config)
     return open_version(start, inputs)
 
 

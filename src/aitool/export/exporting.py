@@ -177,6 +177,7 @@ def _serve_arguments(
     start = project.files.description or project.files.deployment or project.root
     is_default = start.name in ("s.yaml", "s.yml") or start == project.root
     arguments = ["-C", os.path.abspath(project.root if is_default else start)]
+    arguments += ["--env="] if env == "" else []
     options = {"env": env, "language": language}
     if isinstance(target, Local):
         arguments.append("--local")

@@ -77,7 +77,7 @@ def check(plan: "BuildPlan", ignore: list[str] | None) -> None:
         setting = name if plan.project.parameters.may_be_secret(name) else f"{name}={masked(value)}"
         console.note(f"Using {setting}, as in the last deployment.")
     env = plan.env if plan.project.files.deployment else None  # Otherwise it is only a name.
-    _validate(plan.checked_path, plan.params, env, ignore)
+    _validate(plan.checked_path, plan.params, "" if plan.names_no_env else env, ignore)
     check_values(plan.deployment.variables)
 
 
