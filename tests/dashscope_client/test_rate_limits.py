@@ -10,6 +10,7 @@ import pytest
 
 from aitool.dashscope import DashScope, InvalidRequestError, QuotaError, RateLimitError, every
 from support.fake_dashscope import Say, as_json, refusal, vector_of
+from support.platforms import IS_WINDOWS
 
 TEXTS = [f"text {i}" for i in range(100)]
 VECTORS = list(map(vector_of, TEXTS))
@@ -142,7 +143,6 @@ def test_ctrl_c_keeps_what_was_sent_and_sends_no_more(service):
     assert len(service.seen) == 4
 
 
-@pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs POSIX signals")
 def test_ctrl_c_waits_for_a_single_request(service):
     interrupted = threading.Event()
 
@@ -154,7 +154,10 @@ def test_ctrl_c_waits_for_a_single_request(service):
     def hold(seen):
         # A signal that arrives just before a thread blocks does not wake it.
         while not interrupted.wait(0.02):
-            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            if IS_WINDOWS:
+                signal.raise_signal(signal.SIGINT)
+            else:
+                signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 
     service.before = hold
     before = signal.signal(signal.SIGINT, interrupt)

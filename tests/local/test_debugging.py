@@ -13,7 +13,7 @@ import aitool
 from support.debug_clients import read_with_debugpy, read_with_inspector
 from support.local_projects import NODE, PYTHON, eventually, is_gone, web, write_project
 from support.paths import needs_node
-from support.platforms import IS_WINE
+from support.platforms import IS_WINDOWS, IS_WINE
 from support.stopping import INTERRUPTIBLE, send
 
 pytestmark = pytest.mark.slow
@@ -97,6 +97,8 @@ def test_ctrl_c_leaves_no_process(start, paused, editor):
     options = ("--debug-port", free_port()) if editor else ("--debug",)
     process, children = start(paused, "f", *options)
     send(process, "SIGINT")
+    if IS_WINDOWS:  # There a read from a pipe goes on until Ctrl-C has ended the writer too.
+        process.stdin.close()
     assert process.wait(30) == 130
     assert children
     eventually(lambda: all(is_gone(child.pid) for child in children))
@@ -123,8 +125,8 @@ def test_an_editor_stops_in_the_projects_own_file(cli, start, tmp_path, spec, ru
     before = {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
     port = free_port()
     process, children = start(folder, "echo", "text=hi", "--debug-port", port)
-    sockets = [s for child in children for s in child.net_connections() if s.status == "LISTEN"]
     if not IS_WINE:  # There psutil finds no sockets for these processes.
+        sockets = [s for child in children for s in child.net_connections() if s.status == "LISTEN"]
         assert {s.laddr.ip for s in sockets} == {"127.0.0.1"}
     read = read_with_debugpy if runtime == "python" else read_with_inspector
     name = "text" if runtime == "python" else "arguments[0].text"

@@ -46,7 +46,8 @@ class Served:
 
 @contextmanager
 def serving(root, *options, env=None):
-    with tempfile.TemporaryDirectory() as folder:
+    # On Windows, a process that is still ending may hold the log.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         with Path(folder, "log").open("wb") as log:
             command = [*SERVE, "-C", str(root), "--port", "0", *options]
             variables = os.environ | (env or {})
