@@ -230,3 +230,12 @@ def test_the_variables_of_the_sdk_choose_among_accounts(run, demo, cloud, monkey
         assert f"{ACCOUNTS[key]}.{name}" in run("invoke", "echo", "text=a", "--dry-run").out
     run("remove", "--yes")
     assert (cloud.names(), cloud.names(OTHER)) == (["demo-echo"], [])
+
+
+def test_a_checkout_with_crlf_has_the_same_code_unless_it_breaks_a_script(run, demo):
+    code = demo / "src/echo/index.py"
+    (script := code.with_name("start")).write_bytes(b"#!/bin/sh\n")
+    run("deploy")
+    for path, exit_code in ((code, 0), (script, 1)):
+        path.write_bytes(re.sub(rb"\r?\n", b"\r\n", path.read_bytes()))
+        run("info", "--check", code=exit_code)

@@ -22,6 +22,7 @@ MAX_DESCRIPTION = 256
 _STAMP = re.compile(
     r" ?\[aitool (gateway )?(?:(\w{8})\.)?(\w{8})\.(\w{8})\.(\w{8})(?: ([^\]]+))?\]$"
 )
+_BLOCK_BYTES = 1024 * 1024
 _SKIPPED = EXCLUDED_NAMES | {".DS_Store"}
 
 
@@ -109,9 +110,19 @@ def _code_digests(project: Project, top: Path, is_built: bool) -> Iterator[tuple
     else:
         paths = [top] if top.is_file() else list(_files(top, ()))
     for path in sorted(paths, key=Path.as_posix):
-        with path.open("rb") as file:
-            content = hashlib.file_digest(file, "sha256").hexdigest()
-        yield path.relative_to(top).as_posix(), content
+        yield path.relative_to(top).as_posix(), _file_digest(path)
+
+
+def _file_digest(path: Path) -> str:
+    """Read CRLF as LF, since git changes it on Windows. In a script, it decides whether it runs."""
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        start = file.peek()
+        is_exact = start.startswith(b"#!") or path.suffix == ".sh" or b"\0" in start[:512]
+        while block := file.read(_BLOCK_BYTES):
+            block += file.read(1) if block.endswith(b"\r") else b""
+            digest.update(block if is_exact else block.replace(b"\r\n", b"\n"))
+    return digest.hexdigest()
 
 
 def _is_built(project: Project, resource: str, code: Path) -> bool:
