@@ -14,6 +14,7 @@ from aitool.dashscope import DashScope
 from aitool.errors import AitoolError
 from support.fake_dashscope import Say, Server, as_json, refusal
 from support.local_projects import eventually
+from support.locks import needs_flock, refuse_locks
 from support.platforms import needs_full_disk
 from support.serving import write_api
 from support.stopping import INTERRUPTIBLE, posix_signal, send
@@ -105,3 +106,13 @@ def test_a_second_chat_on_a_file_is_refused_before_it_asks(cli, service, tmp_pat
         assert len(Conversation(client, resume=saved).transcript.messages) == 2
         idle.save_to(tmp_path / "new.json")
         assert list(idle.ask("three"))[-1].text == "Hello!"
+
+
+@needs_flock
+def test_a_file_system_without_locks_takes_a_saved_chat(cli, service, tmp_path, monkeypatch):
+    refuse_locks(monkeypatch)
+    saved = tmp_path / "c.json"
+    for option in ("--save", "--resume"):
+        done = cli("chat", "hi", option, str(saved))
+        assert done.code == 0, done.err
+    assert len(json.loads(saved.read_text(encoding="utf-8"))["messages"]) == 4

@@ -1,6 +1,7 @@
 """Batches that are killed, throttled or out of disk space. Signals and limits are real."""
 
 import hashlib
+import itertools
 import json
 import random
 import signal
@@ -16,8 +17,10 @@ import pytest
 
 import aitool
 from aitool.invoke.pace import requested_pause
+from aitool.net import asyncio_io
 from support.fake_fc import refusal
 from support.local_projects import PYTHON, eventually, write_project
+from support.locks import needs_flock, refuse_locks
 from support.paths import write_tree
 from support.platforms import IS_WINDOWS, needs_full_disk
 from support.stopping import INTERRUPTIBLE, posix_signal, send
@@ -252,6 +255,7 @@ def test_lines_that_found_no_server_are_resumed(serve, greet, saved, monkeypatch
 
     runs = serve(20, special)
     with monkeypatch.context() as outage:
+        outage.setattr("aitool.cli.commands.invoke.batch._OUTAGE_SECONDS", 0.1)
         outcome = greet(*TO_FILE, "--concurrency", "1")
     assert (outcome.code, len(saved()), "add --resume" in outcome.err) == (1, 3, True)
     assert greet(*TO_FILE, "--resume").code == 0
@@ -332,3 +336,23 @@ def test_a_local_batch_keeps_its_instance_but_the_next_gets_new_code(invoke, tmp
         for version in ("old", "newer"):
             write_tree(tmp_path, {"f/index.py": code.replace("old", version)})
             assert [result.value[0] for result in client.call_many("f", [{}])] == [version]
+
+
+def test_a_short_outage_neither_stops_the_batch_nor_costs_a_line(serve, greet, monkeypatch):
+    async def flaky(*arguments):
+        if 3 < next(attempts) < 9:
+            raise httpx.ConnectError("refused")
+        return await connect(*arguments)
+
+    attempts, connect = itertools.count(1), asyncio_io._connect
+    monkeypatch.setattr(asyncio_io, "_connect", flaky)
+    runs = serve(6, lambda _: httpx.Response(200, headers={"connection": "close"}))
+    outcome = greet("--batch", "in.jsonl", "--concurrency", "1")
+    assert (outcome.code, runs()) == (0, Counter(range(1, 7)))
+
+
+@needs_flock
+def test_a_file_system_without_locks_takes_the_output(serve, greet, saved, monkeypatch):
+    serve(2)
+    refuse_locks(monkeypatch)
+    assert (greet(*TO_FILE).code, len(saved())) == (0, 2)

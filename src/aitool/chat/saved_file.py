@@ -7,7 +7,8 @@ from pathlib import Path
 
 from aitool.chat.transcript import Transcript
 from aitool.errors import AitoolError
-from aitool.files import shown, try_lock
+from aitool.files import shown
+from aitool.invoke.journal import lock_if_possible
 
 
 class SavedFile:
@@ -28,7 +29,7 @@ class SavedFile:
         lock_path = real.with_name(f".{real.name[:80]}.lock")
         try:
             real.parent.mkdir(parents=True, exist_ok=True)
-            lock = try_lock(lock_path)
+            lock = lock_if_possible(lock_path)
         except OSError as error:
             message = f"cannot write {shown(self.path)}: {error.strerror}"
             raise AitoolError(message, help="check the folder's permissions") from error
@@ -36,14 +37,14 @@ class SavedFile:
             message = f"another chat is using {shown(self.path)}"
             raise AitoolError(message, help="wait until its turn ends, and resume the file again")
         try:
-            if self.has_changed:
-                raise AitoolError(
-                    f"{shown(self.path)} has changed since this chat read it",
-                    help="resume it again, or continue this chat in a new file with /save FILE",
-                )
-            yield
+            with lock:
+                if self.has_changed:
+                    raise AitoolError(
+                        f"{shown(self.path)} has changed since this chat read it",
+                        help="resume it again, or continue this chat in a new file with /save FILE",
+                    )
+                yield
         finally:
-            lock.close()
             with suppress(OSError):
                 lock_path.unlink()
 

@@ -13,12 +13,13 @@ The journal has one entry on each line, and is written before whatever the entry
     finished LINE CHECKSUM   every line has its record
 """
 
+import errno
 import hashlib
 import json
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -52,6 +53,16 @@ def job_of(options: Any, target: Any) -> BatchJob:
         return hashlib.sha256(text.encode(errors="replace")).hexdigest()
 
     return BatchJob(checksum(options), files.hexdigest()[:8], checksum(target)[:8])
+
+
+def lock_if_possible(path: Path) -> AbstractContextManager[object] | None:
+    """Like `try_lock`, for a user's own file, which may be on a file system without locks."""
+    try:
+        return try_lock(path)
+    except OSError as error:
+        if error.errno not in (errno.ENOLCK, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP):
+            raise
+        return nullcontext()
 
 
 class _AppendedFile:
@@ -111,7 +122,7 @@ class Journal:
     def __enter__(self) -> Self:
         self.output.parent.mkdir(parents=True, exist_ok=True)
         path = self._path.with_suffix(".lock")
-        if not (lock := try_lock(path)):
+        if not (lock := lock_if_possible(path)):
             message = f"another batch is writing {shown(self.output)}"
             raise AitoolError(message, help="wait until it ends")
         self._files.callback(_remove, path)

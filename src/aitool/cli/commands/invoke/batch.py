@@ -29,7 +29,7 @@ from aitool.invoke.arguments.parse import parse_json
 from aitool.invoke.arguments.values import within_limit
 from aitool.invoke.batch import AHEAD_PER_WORKER
 from aitool.invoke.client import Arguments, Client
-from aitool.invoke.errors import CallFailed, fails_every_call
+from aitool.invoke.errors import CallFailed, UnreachableError, fails_every_call
 from aitool.invoke.journal import BatchJob, Journal, job_of
 from aitool.invoke.pace import Pace, Turn, stopped_error
 from aitool.invoke.targets import Target, destination
@@ -38,6 +38,8 @@ from aitool.signals import on_stop_signals
 
 _GRACE_SECONDS = 2.0
 """How long running calls get after a signal. A second signal ends the wait."""
+_OUTAGE_SECONDS = 30.0
+"""How long a line waits for a server that other lines have reached."""
 _PRINT_SECONDS = 0.01
 _MAX_UNPRINTED = 1024 * 1024
 
@@ -290,7 +292,7 @@ class _Run:
     async def _run_one(self, line: InputLine, entry: _Entry) -> None:
         try:
             try:
-                entry.settle(await self._call(line, entry.turn))
+                entry.settle(await self._call_through_outage(line, entry.turn))
             except (ArgumentError, CallError) as error:
                 if isinstance(error, CallFailed) and not error.may_have_run:
                     entry.turn.take_back()
@@ -313,6 +315,20 @@ class _Run:
             if task := asyncio.current_task():
                 del self._running[task]
             self._changed.set()
+
+    async def _call_through_outage(self, line: InputLine, turn: Turn) -> Outcome:
+        """Repeat a call that found no server. Nothing was sent, so it cannot run twice."""
+        deadline = None
+        while True:
+            try:
+                return await self._call(line, turn)
+            except UnreachableError:
+                turn.take_back()
+                deadline = deadline or time.monotonic() + _OUTAGE_SECONDS
+                others = (entry.turn.may_have_run for entry in self._running.values())
+                if not (self._has_sent or any(others)) or time.monotonic() >= deadline:
+                    raise
+            await asyncio.sleep(1)
 
     def _write_ready(self) -> None:
         while self._waiting and self._waiting[0].text and not self._is_full():
