@@ -1,11 +1,12 @@
 """Files on disk: atomic writes, locks, the cache folder, programs, and paths in messages."""
 
+import errno
 import os
 import shutil
 import sys
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -95,6 +96,16 @@ def try_lock(path: Path) -> BinaryIO | None:
         file.close()
         return None
     return file
+
+
+def lock_if_possible(path: Path) -> AbstractContextManager[object] | None:
+    """Like `try_lock`, for a user's own file, which may be on a file system without locks."""
+    try:
+        return try_lock(path)
+    except OSError as error:
+        if error.errno not in (errno.ENOLCK, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP):
+            raise
+        return nullcontext()
 
 
 def remove_abandoned(folders: Iterable[Path]) -> None:

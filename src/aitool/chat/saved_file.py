@@ -7,8 +7,7 @@ from pathlib import Path
 
 from aitool.chat.transcript import Transcript
 from aitool.errors import AitoolError
-from aitool.files import shown
-from aitool.invoke.journal import lock_if_possible
+from aitool.files import lock_if_possible, shown
 
 
 class SavedFile:

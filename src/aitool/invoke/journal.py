@@ -13,18 +13,17 @@ The journal has one entry on each line, and is written before whatever the entry
     finished LINE CHECKSUM   every line has its record
 """
 
-import errno
 import hashlib
 import json
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from aitool.errors import AitoolError
-from aitool.files import shown, try_lock
+from aitool.files import lock_if_possible, shown
 from aitool.invoke.arguments.values import content_of
 from aitool.net.json_codec import write_json
 
@@ -53,16 +52,6 @@ def job_of(options: Any, target: Any) -> BatchJob:
         return hashlib.sha256(text.encode(errors="replace")).hexdigest()
 
     return BatchJob(checksum(options), files.hexdigest()[:8], checksum(target)[:8])
-
-
-def lock_if_possible(path: Path) -> AbstractContextManager[object] | None:
-    """Like `try_lock`, for a user's own file, which may be on a file system without locks."""
-    try:
-        return try_lock(path)
-    except OSError as error:
-        if error.errno not in (errno.ENOLCK, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP):
-            raise
-        return nullcontext()
 
 
 class _AppendedFile:
