@@ -153,6 +153,25 @@ def test_no_secret_is_written(cli, api, spec_1, name):
         assert not [word for word in (key, "hidden-", "hunter2") if word in run.out + run.err]
 
 
+@pytest.mark.parametrize("name", FORMATS)
+def test_a_description_does_not_repeat_the_value_of_a_secret(cli, api, name):
+    header = {"name": "X-Api-Key", "in": "header", "required": True}
+    header["schema"] = {"type": "string", "enum": ["hidden-1"], "description": "Is hidden-1."}
+    fields = {
+        "client_secret": {"type": "string", "default": "hidden-2", "description": "Or hidden-2."},
+        "pin": {"type": "string", "format": "password", "example": "hidden-3"},
+        "key": {"type": "string", "enum": ["h264-1080", "h264-720p"]},
+    }
+    body = {"type": "object", "properties": fields}
+    path = api(
+        {"info": {"title": "Shop", "version": "1", "description": "Log in with hidden-2."}},
+        a={"description": "Try hidden-3 and h264-1080.", "parameters": [header], "body": body},
+    )
+    run = cli("export", name, "-C", path)
+    assert run.code == 0 and "hidden-" not in run.out + run.err
+    assert name in ("mcp", "spring-ai") or "Try *** and h264-1080." in run.out
+
+
 @pytest.mark.parametrize(
     "url", ["https://me:hidden@a.example.com", f"{URL}?key=hidden", "ftp://tools", "https://a:b"]
 )
