@@ -150,3 +150,20 @@ def test_a_secret_that_is_itself_mistyped(tmp_path, name, old, new):
     shown = everything_shown(planted(tmp_path, name, old, new))
     assert "***" in shown
     assert MARK not in shown
+
+
+def test_the_example_of_a_parameter_whose_schema_is_a_password(tmp_path):
+    lines = ("- name: pin", "  in: query", "  example: wombat", "  schema:", "    maxLength: 3")
+    new = BLOCK.join(("parameters:", *lines, "    format: password", "requestBody:"))
+    shown = everything_shown(planted(tmp_path, "toolset.yaml", "requestBody:", new))
+    assert "example: ******" in shown
+    assert MARK not in shown
+
+
+@pytest.mark.parametrize("pinned", ["\n    text: wombat\n  read-onyl: true", "\n    text：wombat"])
+def test_a_pinned_value(tmp_path, pinned):
+    shown = everything_shown(
+        write_tree(tmp_path, SPEC_2 | {".aitool.yaml": f"offer:\n  set:{pinned}"})
+    )
+    assert "******" in shown
+    assert MARK not in shown

@@ -32,8 +32,8 @@ class Entry:
         self.column = column
         self.has_text = False
         """A scalar starts on its line, so the lines below it continue that scalar."""
-        self.fields: dict[str, str] = {}
-        """The scalars directly inside it, by key."""
+        self.fields: dict[str, str] = parent.fields if parent and key == "schema" else {}
+        """The scalars directly inside it, by key. A parameter and its `schema` share them."""
 
     def lineage(self) -> Iterator["Entry"]:
         """Yield this entry and then those around it."""
@@ -83,8 +83,8 @@ class _ValueScan:
             self._read_line(start, end)
             entry = self._open[-1]
             number += 1
-            opens_block = entry is not before and entry.key and not entry.has_text
-            if opens_block and not (self._brackets or self._found):
+            opens_block = entry is not before and entry.key not in ("", "schema")
+            if opens_block and not (entry.has_text or self._brackets or self._found):
                 # What is nested under a key says nothing about the values outside it.
                 stop = stops[min(bisect_left(stops, number), len(wanted))]
                 limit = source.line_span(stop).end

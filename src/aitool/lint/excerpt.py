@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 
 from aitool import lazy
 from aitool.documents import Place, Source, Span
@@ -33,6 +33,10 @@ _IN_ANY_VALUE = lazy.regex(
 )
 _IN_CODE = lazy.regex(r"""(["'`“‘])((?:\\.|(?!\1).)*)(\1?)|(#|//)(.*)""")
 """A string, which may be unterminated, or a comment."""
+_ONE_LINE_STRING = r""""(?:\\.|[^"\\\n])*+"|'(?:\\.|[^'\\\n])*+'"""
+# The group is a string or a comment that may span lines. The others may contain its opening mark.
+_PYTHON_BLOCK = lazy.regex(rf"""(?s)(("{{3}}|'{{3}}).*?(?:\2|\Z))|#[^\n]*|{_ONE_LINE_STRING}""")
+_NODE_BLOCK = lazy.regex(rf"(?s)(`(?:\\.|[^`])*+`?|/\*.*?(?:\*/|\Z))|//[^\n]*|{_ONE_LINE_STRING}")
 _QUOTED_PART = lazy.regex(r"`[^`]*`|\$\{[^}]*\}|\$\w+")
 
 
@@ -116,6 +120,9 @@ class MaskedLines:
         line = self._source.text[start:end]
         if self._is_code:
             line = _IN_CODE.sub(lambda text: _code_text(text, start, is_marked), line)
+            # Either reading can be misled, such as by a quote in a regular expression.
+            pairs = zip(line, self._without_blocks[start:end], strict=True)
+            line = "".join("*" if other == "*" else own for own, other in pairs)
         for value in self._values[number]:
             if value.span.start >= end:
                 break
@@ -126,6 +133,12 @@ class MaskedLines:
                 line = line[:first] + _starred(text) + line[first + len(text) :]
         line = _IN_ANY_VALUE.sub(_without_value, line[:WIDEST_LINE])
         return masked_random_runs(_masked(line, self._privacy.secrets))
+
+    @cached_property
+    def _without_blocks(self) -> str:
+        """The code with the strings and comments masked that one line alone does not reveal."""
+        pattern = _PYTHON_BLOCK if self._source.path.suffix == ".py" else _NODE_BLOCK
+        return pattern.sub(lambda found: stars(found) if found[1] else found[0], self._source.text)
 
     def hidden_texts(self, numbers: range, marked: Span) -> list[str]:
         """List the private texts on these lines that a message about `marked` may quote."""

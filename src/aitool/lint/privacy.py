@@ -185,7 +185,7 @@ def _in_description(value: Value, keys: list[str]) -> Visibility:
         return "hidden"
     if keys and (may_name_secret(keys[-1]) or "headers" in keys[-2:]):
         return "hidden"
-    if "environmentVariables" in keys[-2:] or "authConfig" in keys[-2:]:
+    if not {"environmentVariables", "authConfig", "set"}.isdisjoint(keys[-2:]):
         return "hidden"
     if samples and any(map(_holds_secret, around)):
         return "hidden"

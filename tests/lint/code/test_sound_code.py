@@ -64,6 +64,8 @@ PYTHON = {
     )
     | {"a.py": "x = 1", "b.py": "y = 1"},
     "relative": shared("import lib") | {"lib/__init__.py": "from . import a", "lib/a.py": ""},
+    "submodule as a name": shared("import lib")
+    | {"lib/__init__.py": "from .core import A\n__all__ = core.__all__", "lib/core.py": "A = 1"},
     "star": shared("from os.path import *\njoin('a')"),
     "dynamic names": {"shared": "globals()['tidy'] = str\n"},
     "module getattr": {"shared": "def __getattr__(name):\n    return str\n"},
@@ -159,6 +161,48 @@ def test_sound_code_has_no_finding(tmp_path, spec, language, changes):
 )
 def test_only_a_sure_failure_is_an_error(tmp_path, language, changes, severity):
     assert {f.severity for f in problems(tool(tmp_path, language, 1, changes))} == {severity}
+
+
+@pytest.mark.parametrize(
+    ("spec", "old", "new"),
+    [
+        (1, "index.handler", "web/main.handler"),
+        (2, "app.py]", "-m, uvicorn, 'web.main:app']"),
+        (2, "app.py]", "-m, fastapi, run, web/main.py]"),
+    ],
+)
+def test_a_file_in_a_subfolder_hides_no_package(tmp_path, spec, old, new):
+    changes = {
+        "s.yaml": (old, new),
+        "requirements.txt": "fastapi\nuvicorn\nredis\nPyJWT",
+        "web/main.py": "from jwt import decode\nfrom .redis import Redis\napp = handler = print",
+        "web/jwt.py": "",
+        "web/redis.py": "from redis.asyncio import Redis",
+    }
+    assert problems(tool(tmp_path, PY, spec, changes)) == []
+
+
+def test_an_import_assertion_is_judged_by_the_runtime(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", "")  # A later Node.js would refuse it.
+    code = "import data from './a.json' assert { type: 'json' };\nexport const handler = data;"
+    changes = {"package.json": '{"type": "module"}', "a.json": "{}", "run": code}
+    assert problems(tool(tmp_path, JS, 1, changes)) == []
+
+
+@pytest.mark.parametrize(
+    ("language", "code"),
+    [
+        (PY, 'x = f"""\nword=hunter2 {gone}\n"""'),
+        (PY, "x = '''\nhunter2''' + gone"),
+        (JS, "const x = `\nword=hunter2 ${gone}\n`;"),
+        (JS, "const fence = /```/;\nconst x = [`hunter2`, gone];"),
+        (JS, "const x = gone; /* hunter2 */"),
+    ],
+)
+def test_an_excerpt_hides_long_strings_and_block_comments(tmp_path, language, code):
+    changes = shared(code) if language == PY else shared_js(code)
+    (finding,) = problems(tool(tmp_path, language, 1, changes))
+    assert "*" in finding.excerpt[0] and "hunter2" not in repr(finding)
 
 
 def test_without_node_a_syntax_error_is_a_warning(tmp_path, monkeypatch):

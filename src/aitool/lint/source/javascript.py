@@ -60,7 +60,12 @@ class JavaScriptModule(Module):
     def __init__(self, code: str, format: str, version: Version | None) -> None:
         super().__init__()
         self._code, self._bytes = code, code.encode()
-        self._root = tree_sitter.Parser(_language()).parse(self._bytes).root_node
+        parser = tree_sitter.Parser(_language())
+        self._root = parser.parse(self._bytes).root_node
+        if self._root.has_error and (version is None or version < (22,)):
+            # These accept `assert {type: "json"}`, unlike the grammar and a later local Node.js.
+            modern = re.sub(rb"\bassert(?=\s*\{)", b"with  ", self._bytes)
+            self._root = parser.parse(modern).root_node
         self._loads: list[tuple[str, Syntax, Spot]] = []
         self._attributes: list[tuple[str, Syntax, Spot]] = []
         self._lookups: list[tuple[str, Syntax, Syntax, Spot]] = []

@@ -43,7 +43,7 @@ class CodeLayout(NamedTuple):
     shared: Path | None
     """common-util, if its modules are copied into the function."""
     search_path: tuple[Path, ...]
-    """Where Python looks for a module."""
+    """Where Python may look for a module."""
 
 
 @dataclass(eq=False)
@@ -231,7 +231,7 @@ class Program:
             own = (words[0], f"{words[0]}.py")
             is_own = any(not self.listing(folder).isdisjoint(own) for folder in folders)
             return Link(unit, written, None, is_local=False, is_found=is_own)
-        elif words[0] in self.installed:
+        elif words[0] in self.installed or self._may_be_package(words[0]):
             return Link(unit, written, None, is_local=False, is_found=True)
         target, is_local = None, bool(level)
         if level and not words:
@@ -256,6 +256,11 @@ class Program:
         # The attributes of a package include its submodules.
         written = written._replace(names=tuple(names), alias="" if folders else written.alias)
         return Link(unit, written, target, is_local, is_found=is_local)
+
+    def _may_be_package(self, name: str) -> bool:
+        """If the code starts in a subfolder, a file such as web/jwt.py may not hide a package."""
+        is_guessed = len({*self.layout.search_path} - {self.layout.shared}) > 1
+        return is_guessed and name.lower() in self.packages.names
 
     def _is_only_local(self, name: str, folders: list[Path]) -> bool:
         has_code = any(n.endswith(".py") for folder in folders for n in self.listing(folder))

@@ -160,6 +160,9 @@ def _undefined(loaded: Loaded, unit: Unit) -> Iterator[Finding]:
             continue
         if may_be_global and (name in program.assigned or name == "_"):
             continue
+        beside = program.listing(unit.path.parent) if unit.path.name == "__init__.py" else ()
+        if name in beside or f"{name}.py" in beside:
+            continue  # Importing a submodule also gives its package that name.
         seen.add(name)
         is_sure = program.may_run(unit, spot) and _fails_to_start(loaded, unit.when, spot.when)
         is_run = unit is loaded.start and span == getattr(unit.module.answered, "span", None)
