@@ -363,3 +363,16 @@ def test_only_openapi_keeps_a_parameter_without_a_name(api, format):
     document, *_ = export(format, api(a={"parameters": parameters})).files.values()
     names = [parameter["name"] for parameter in document["paths"]["/a"]["post"]["parameters"]]
     assert names == (["", "b"] if format == "openapi" else ["b"])
+
+
+@pytest.mark.parametrize("format", ["openapi", "openai"])
+def test_a_sample_session_cookie_is_not_exported(cli, tmp_path, format):
+    cookies = [
+        {"name": name, "in": "cookie", "schema": {"type": "string", "default": value}}
+        for name, value in (("JSESSIONID", "wombat"), ("theme", "dark"))
+    ]
+    get = {"operationId": "a", "summary": "A.", "parameters": cookies, "responses": {}}
+    api = {"openapi": "3.0.1", "info": {"title": "a", "version": "1"}, "paths": {"/": {"get": get}}}
+    (tmp_path / "toolset.yaml").write_text(json.dumps(api), encoding="utf-8")
+    done = cli("export", format)
+    assert done.code == 0 and "dark" in done.out and "wombat" not in done.out

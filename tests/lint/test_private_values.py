@@ -167,3 +167,16 @@ def test_a_pinned_value(tmp_path, pinned):
     )
     assert "******" in shown
     assert MARK not in shown
+
+
+@pytest.mark.parametrize(
+    "base",
+    [
+        '{"resources": {"a": {"props": {"env": {\n"B": "wombat"\n"C": 1}}}}}',
+        "resorces:\n  a:\n    props:\n      env:\n        B: wombat\n        C: a: b\n",
+    ],
+)
+def test_a_broken_base_file_of_any_name_shows_no_value(cli, tmp_path, base):
+    write_tree(tmp_path, {"s.yaml": "edition: 3.0.0\nextend: common.yaml\n", "common.yaml": base})
+    done = cli("validate")
+    assert "common.yaml" in done.out and "error[syntax]" in done.out and MARK not in done.out

@@ -32,6 +32,11 @@ _TOP_KEYS: tuple[tuple[FileKind, str], ...] = (
     ("deployment", "edition|resources|services|vars|template|environments"),
     ("publish", "Edition|Parameters"),
 )
+_IN_A_DEPLOYMENT = lazy.regex(
+    r"""\A(?![\s\S]*"(?:openapi|swagger|identity)")"""
+    r"""[\s\S]*?\b(?:props|overlays|vars|environmentVariables)["']?\s*[:：]"""
+)
+"""For a base file of any name, whose top keys are misspelled or in JSON."""
 _HOLD_NAMES = {"resources", "services", "template", "components", "flow", "actions"}
 """The user chooses the keys directly under these."""
 _MORE_KEYS = ("services", "environments", "overlays", "components", "service", "function", "<<")
@@ -89,7 +94,7 @@ def file_kind(source: Source) -> FileKind:
     if name in discovery.DEPLOYMENT_NAMES or name == "env.yaml":
         return "deployment"
     found = (k for k, keys in _TOP_KEYS if re.search(rf"(?m)^(?:{keys})\s*[:：]", source.text))
-    return next(found, "description")
+    return next(found, "deployment" if _IN_A_DEPLOYMENT.search(source.text) else "description")
 
 
 def is_known_key(word: str) -> bool:

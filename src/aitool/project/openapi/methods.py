@@ -88,8 +88,10 @@ def _output(api: Api, content: Node, schemas: Schemas) -> Schema | None:
 
 
 def _drop_sample_keys(method: Method, keys: Set[str]) -> None:
-    """Drop the default and examples of each argument that a security scheme names."""
-    if keys and isinstance(binding := method.binding, HttpBinding):
+    """Drop the default and examples of each session cookie, and of what a security scheme names."""
+    binding = cast(HttpBinding, method.binding)
+    cookies = (p.name.lower() for p in binding.parameters if p.location == "cookie")
+    if keys := keys | {name for name in cookies if "sess" in name or name.endswith("sid")}:
         names = {p.argument: p.name for p in binding.parameters}
         for argument in method.arguments:
             if names.get(argument.name, argument.name).lower() in keys:
