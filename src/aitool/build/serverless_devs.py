@@ -71,8 +71,8 @@ class ServerlessDevs:
             finally:
                 _terminate(process)  # If our own output failed, `s` must not go on alone.
                 code = process.wait()
-        if code and signals and os.name == "nt":
-            return 128 + signals[0]  # The batch file hides that `s` was interrupted.
+        if signals and os.name == "nt":
+            return 128 + signals[0]  # The code of an interrupted batch file may even be 0.
         return code if code >= 0 else 128 - code
 
     def _relay(self, process: "subprocess.Popen[bytes]", signals: list[int], trace: str) -> None:
