@@ -44,8 +44,10 @@ def mirror(tmp_path, monkeypatch):
     for name in list(os.environ):
         if name.startswith(("PIP_", "UV_")):
             monkeypatch.delenv(name)
-    for name in ("XDG_CONFIG_DIRS", "WIN_PD_OVERRIDE_COMMON_APPDATA"):
-        monkeypatch.setenv(name, str(tmp_path / "system"))
+    monkeypatch.setenv("XDG_CONFIG_DIRS", str(tmp_path / "system"))
+    if IS_WINDOWS:  # An older pip asks the system for AppData, which a test cannot move.
+        monkeypatch.delenv("WIN_PD_OVERRIDE_APPDATA")
+        monkeypatch.setenv("PIP_CONFIG_FILE", str(Path.home() / USER_PIP / PIP_CONF))
     monkeypatch.setenv("AITOOL_CACHE_DIR", str(tmp_path / "cache"))
     for name, version in (("old", "1"), ("new", "2")):
         files = {"sample.py": f"NAME = '{name}'"}
@@ -161,6 +163,7 @@ def test_settings_are_read_as_pip_reads_them(mirror, tmp_path, monkeypatch, chos
         text = f"[global]\nIndex_URL = {n}%41\nkey-{n}: a # b\n; c\n[install]\n--x =\n  a\n  {n}\n"
         write_tree(Path(place).expanduser(), {PIP_CONF: text.replace("\n", "\r\n")})
     write_tree(tmp_path, {"chosen.conf": "[global]\nindex-url = chosen"})
+    monkeypatch.delenv("PIP_CONFIG_FILE", raising=False)
     if chosen:
         monkeypatch.setenv("PIP_CONFIG_FILE", str(tmp_path / chosen))
     monkeypatch.setenv("PIP_DEFAULT_TIMEOUT", "5")

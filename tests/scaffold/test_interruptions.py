@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import shutil
 
 import pytest
 
@@ -40,10 +39,9 @@ def test_a_killed_init_leaves_no_half_of_a_new_folder(tmp_path):
 @pytest.mark.slow
 def test_a_killed_init_in_an_existing_folder_can_be_repeated(cli, tmp_path):
     expected = snapshot(scaffold(cli, tmp_path / "whole/demo"))
-    folder, were_partial = tmp_path / "demo", 0
+    were_partial = 0
     for step in itertools.count(0, 5):
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir()
+        (folder := tmp_path / f"{step}/demo").mkdir(parents=True)
         if not run_until_killed(step, folder, "init", "."):
             break
         were_partial += bool(snapshot(folder))

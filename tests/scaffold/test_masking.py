@@ -133,17 +133,18 @@ def test_any_value_is_masked_in_each_spelling(language):
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
-def test_parts_of_a_url_are_masked_and_a_trace_stays_readable(language, tmp_path):
+def test_parts_of_a_url_are_masked_and_a_trace_stays_readable(language):
+    folder = os.path.dirname(os.__file__)
     variables = {
         "DB": "mysql://app:hunter22@db/main",
         "HOOK_PATH": "https://im.example/robot/send?access_token=0123456789",
         "FC_REGION": "cn-hangzhou",
-        "DATA": str(tmp_path),
+        "DATA": folder,
         "N": "1",
         "ON": "true",
         "P": "line",
     }
-    plain = f"{tmp_path} cn-hangzhou 1 true readline"
+    plain = f"{folder} cn-hangzhou 1 true readline"
     texts = ["denied: hunter22", "url: /robot/send?access_token=0123456789", plain]
     expected = ["denied: ***", "url: /robot/send?access_token=***", plain]
     assert masked(language, variables, texts) == expected

@@ -11,6 +11,7 @@ from fastmcp import Client as McpClient
 import aitool
 from aitool.invoke.local import LocalRuntime
 from support.five_methods import KEY, PDF, PNG, rates_api, write_tool
+from support.platforms import IS_WINE
 from support.scaffolds import RUNNABLE, skip_without_registry, snapshot
 from support.serving import serving
 
@@ -31,6 +32,8 @@ WRONG = [
 @pytest.mark.slow
 @pytest.mark.parametrize(("spec", "runtime"), RUNNABLE)
 def test_five_methods(cli, tmp_path, spec, runtime):
+    if IS_WINE and runtime == "nodejs":
+        pytest.skip("Wine fails `fetch` in a function, which lacks tests/windows/keep_alive.cjs")
     with rates_api() as url:
         folder = write_tool(cli, tmp_path / "demo", spec, runtime, url)
         before = snapshot(folder)
