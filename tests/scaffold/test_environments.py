@@ -56,8 +56,9 @@ def test_add_follows_a_project_with_the_prefix_in_vars_and_no_environments(cli, 
 @needs_s
 @pytest.mark.slow
 @pytest.mark.parametrize("spec", [1, 2])
-def test_s_alone_gives_the_same_names(cli, tmp_path, spec):
+def test_s_alone_gives_the_same_names(cli, tmp_path, monkeypatch, spec):
     cli("add", "greet", cwd=scaffold(cli, tmp_path / "demo", spec))
+    monkeypatch.chdir(tmp_path)  # `s` renames the folder, which Windows refuses while it is in use.
     s, out = RealS(tmp_path / "home"), tmp_path / "out"
     s.run("init", "--uri", "demo", "-d", "out", "--parameters", '{"prefix": "p"}', cwd=tmp_path)
     assert cli("add", "later", cwd=out).code == 0
