@@ -39,6 +39,15 @@ def write_atomic(path: Path, content: str | bytes, *, private: bool = False) -> 
             draft.unlink()
 
 
+def file_stamp(path: Path) -> tuple[int, int] | None:
+    """Return a value that changes when the file is saved, or None if there is no such file."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size
+
+
 def shown(path: Path) -> str:
     """Format a path for messages: relative to the current folder when it lies below it."""
     absolute = os.path.abspath(path)

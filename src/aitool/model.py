@@ -6,7 +6,7 @@ between methods, so copy one before changing it.
 
 import os
 import re
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -290,6 +290,11 @@ class Tool:
         return self.variables if method.binding.function else os.environ
 
     @cached_property
+    def has_code(self) -> bool:
+        """Whether any method has a function. A project that only imports an API has none."""
+        return any(method.binding.function for method in self.methods)
+
+    @cached_property
     def aliases(self) -> dict[str, Method]:
         """The methods by the names under which models and the gateway know them."""
         return model_names(self.methods)
@@ -301,3 +306,7 @@ class Tool:
     @cached_property
     def _by_name(self) -> dict[str, Method]:
         return {method.name: method for method in self.methods}
+
+
+def success_codes(statuses: Iterable[str]) -> list[str]:
+    return sorted(code for code in statuses if code.startswith("2"))

@@ -39,12 +39,12 @@ class Offer:
         self.toolsets: list[Toolset] = []
         self.tools: dict[str, AgentTool] = {}
         refusals = []
-        has_code = any(map(_has_code, projects))
+        has_code = any(project.has_code for project in projects)
         for project, named, own in zip(
             projects, names, _shares(choice or Choice(), projects, names), strict=True
         ):
             # An imported API beside code is called at its own server, wherever the code runs.
-            is_imported = has_code and not (_has_code(project) or isinstance(target, Url))
+            is_imported = has_code and not (project.has_code or isinstance(target, Url))
             try:
                 toolset = Toolset(project, None if is_imported else target, choice=own, **options)
             except ArgumentError as error:
@@ -100,10 +100,6 @@ def narrowing_advice(methods: Iterable[Method]) -> str:
     tags = Counter(tag for method in methods for tag in method.tags).most_common(_LISTED_TAGS)
     by_tag = f", --tag ({', '.join(f'{tag}: {count}' for tag, count in tags)})" if tags else ""
     return f"choose fewer with --method{by_tag} or --read-only, or with `offer` in {CONFIG_FILE}"
-
-
-def _has_code(project: Tool) -> bool:
-    return any(method.binding.function for method in project.methods)
 
 
 def _names(projects: Sequence[Tool]) -> list[dict[str, Method]]:

@@ -1,12 +1,12 @@
 """Notices that a project's files have changed, so that `--local` follows its author's edits."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
 from aitool.documents import DocumentError
 from aitool.errors import AitoolError
+from aitool.files import file_stamp
 from aitool.model import Tool
 from aitool.project import Project
 from aitool.project.config import WRONG_NAMES, config_paths
@@ -33,7 +33,7 @@ class Watcher:
             self._watch(*(path for project in projects for path in _files(project)))
 
     def stamps(self) -> Stamps:
-        return {path: _stamp(path) for path in self._loaded}
+        return {path: file_stamp(path) for path in self._loaded}
 
     def has_changed(self) -> bool:
         return self.stamps() != self._loaded
@@ -51,7 +51,7 @@ class Watcher:
         return built
 
     def _watch(self, *paths: Path) -> None:
-        self._loaded |= {path: _stamp(path) for path in paths if path not in self._loaded}
+        self._loaded |= {path: file_stamp(path) for path in paths if path not in self._loaded}
 
 
 def _files(project: Project) -> Iterator[Path]:
@@ -64,11 +64,3 @@ def _files(project: Project) -> Iterator[Path]:
     yield from (folder / ".env" for folder in (Path.cwd(), *folders))
     code = (function.code for function in project.functions.values() if function.code)
     yield from (folder / name for folder in (*folders, *code) for name in DESCRIPTION_NAMES)
-
-
-def _stamp(path: Path) -> tuple[int, int] | None:
-    try:
-        status = os.stat(path)
-    except OSError:
-        return None
-    return status.st_mtime_ns, status.st_size

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from aitool.chat.transcript import Transcript
 from aitool.errors import AitoolError
-from aitool.files import lock_if_possible, shown
+from aitool.files import file_stamp, lock_if_possible, shown
 
 
 class SavedFile:
@@ -15,11 +15,11 @@ class SavedFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._seen = self._version()
+        self._seen = file_stamp(self.path)
 
     @property
     def has_changed(self) -> bool:
-        return self._version() not in (self._seen, None)
+        return file_stamp(self.path) not in (self._seen, None)
 
     @contextmanager
     def held(self) -> Iterator[None]:
@@ -51,11 +51,4 @@ class SavedFile:
         try:
             transcript.save(self.path)
         finally:  # Ctrl-C may come just after the file was replaced.
-            self._seen = self._version()
-
-    def _version(self) -> tuple[int, int] | None:
-        try:
-            status = self.path.stat()
-        except OSError:
-            return None
-        return status.st_mtime_ns, status.st_size
+            self._seen = file_stamp(self.path)

@@ -89,7 +89,7 @@ def _drawn(page: HelpPage) -> str:
     screen = Console()
     names = (name for rows in page.sections.values() for name, _ in rows)
     width = min(max(map(len, names)), 28)
-    panels: dict[str, Table | Text] = {}
+    panels: dict[str, Table] = {}
     for title, rows in page.sections.items():
         panels[title] = table = Table.grid(padding=(0, 2))
         table.add_column(style="cyan", width=width, overflow="fold")

@@ -8,10 +8,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from aitool.model import HttpBinding, Method, Text
+from aitool.model import HttpBinding, Method, Text, success_codes
 from aitool.net.media_types import essence
 from aitool.project import Inputs, Project, open_project
-from aitool.project.openapi.methods import success_codes
 from aitool.project.openapi.source_map import Origin, origins
 from aitool.project.triggers import declared_trigger
 from aitool.schema.alternatives import value_key

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from aitool.agent.definitions import arguments_schema, function_description
 from aitool.export.auth import Key, Security
-from aitool.model import Argument, HttpBinding, Method
+from aitool.model import Argument, HttpBinding, Method, success_codes
 from aitool.net.media_types import essence
 from aitool.schema.inline import Inliner
 from aitool.schema.openapi30 import downgraded
@@ -47,7 +47,7 @@ class ExportedOperation:
     @property
     def status(self) -> str:
         """The status of a successful response."""
-        return min((s for s in self.binding.statuses if s.startswith("2")), default="200").upper()
+        return min(success_codes(self.binding.statuses), default="200").upper()
 
     def leave_out(
         self, effect: Effect, problem: str, part: Part = "method", keyword: str = ""

@@ -8,7 +8,7 @@ from typing import Any
 
 from aitool.errors import AitoolError, CallError, ProjectError
 from aitool.invoke.result import LOG_HEADER, Result
-from aitool.model import HttpBinding
+from aitool.model import HttpBinding, success_codes
 from aitool.net.json_codec import read_json, write_json
 from aitool.net.media_types import response_charset
 from aitool.phrases import clipped
@@ -115,7 +115,7 @@ def _is_declared_result(result: Result, operation: HttpBinding) -> bool:
     declared = {status.upper() for status in operation.statuses}
     if result.status // 100 != 3 or declared.isdisjoint((str(result.status), "3XX")):
         return False
-    return result.status == 303 or not any(status.startswith("2") for status in declared)
+    return result.status == 303 or not success_codes(declared)
 
 
 def fails_every_call(error: CallFailed) -> bool:

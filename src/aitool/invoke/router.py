@@ -199,8 +199,7 @@ class Router:
     def _is_imported_beside_code(self, binding: HttpBinding) -> bool:
         """Without any code, --local can only be a mistake, which must not reach a real server."""
         is_own = binding.function or any(DEPLOYED_URL in url for url in binding.servers)
-        has_code = any(method.binding.function for method in self._tool.methods)
-        return bool(has_code and binding.own_server and not is_own)
+        return bool(self._tool.has_code and binding.own_server and not is_own)
 
     def _own_server(self, method: Method, binding: HttpBinding) -> Route:
         if isinstance(self._target, Deployed) and self._target != Deployed():

@@ -66,14 +66,21 @@ def _as_draft_4(schema: Schema) -> Schema:
 
 
 @lru_cache(maxsize=4096)
+def python_error(pattern: str) -> str:
+    """Return why Python's `re` rejects a pattern, or an empty string."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            re.compile(pattern)
+    except re.error as error:
+        return error.msg
+    except (OverflowError, RecursionError):
+        return "it is too large"
+    return ""
+
+
 def compiles(pattern: str) -> bool:
     """Whether validators that are written in Python accept the pattern."""
-    with warnings.catch_warnings(action="ignore"):
-        try:
-            re.compile(pattern)
-        except (re.error, OverflowError, RecursionError):
-            return False
-    return True
+    return not python_error(pattern)
 
 
 @cache

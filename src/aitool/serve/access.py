@@ -9,7 +9,6 @@ from aitool.errors import AitoolError
 from aitool.net.urls import host_of, is_loopback, parse_base_url
 from aitool.project.record import GATEWAY_TOKEN_VARIABLE
 
-TOKEN_VARIABLE = GATEWAY_TOKEN_VARIABLE
 _NEW_TOKEN = 'create one with: python -c "import secrets; print(secrets.token_urlsafe())"'
 _HOST_HEADER = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d{1,5})?", re.ASCII)
 _PROXY_HEADERS = frozenset({"forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip"})
@@ -52,7 +51,7 @@ class Access:
             raise AitoolError(
                 f"a token is required, because other machines can reach "
                 f"{public_url or host or 'this server'}",
-                help=f"set {TOKEN_VARIABLE}; {_NEW_TOKEN}",
+                help=f"set {GATEWAY_TOKEN_VARIABLE}; {_NEW_TOKEN}",
             )
         if token is not None:
             check_token(token)
@@ -77,7 +76,7 @@ class Access:
                 advice = "send it as `Authorization: Bearer TOKEN`"
                 raise Refusal(401, "unauthorized", f"the token is missing or invalid; {advice}")
         elif not _PROXY_HEADERS.isdisjoint(headers):
-            advice = f"start it with {TOKEN_VARIABLE} set"
+            advice = f"start it with {GATEWAY_TOKEN_VARIABLE} set"
             raise Refusal(403, "no_token", f"a server behind a proxy needs a token; {advice}")
 
     def _scheme(self, host: str) -> str:
@@ -97,7 +96,7 @@ def is_host(host_header: str) -> bool:
 
 def check_token(token: str) -> None:
     if not re.fullmatch(r"[!-~]{16,}", token):
-        message = f"{TOKEN_VARIABLE} must be 16 or more ASCII characters, without spaces"
+        message = f"{GATEWAY_TOKEN_VARIABLE} must be 16 or more ASCII characters, without spaces"
         raise AitoolError(message, help=_NEW_TOKEN)
 
 

@@ -156,13 +156,14 @@ def _json(value: Any, status: int = 200, headers: dict[str, str] | None = None) 
 
 def _has_header_arguments(request: Request, method: Method) -> bool:
     """Whether aitool took this server for the API. Another client's headers may be a proxy's."""
+    if not request.headers.get("user-agent", "").startswith("aitool/"):
+        return False
     parameters = method.binding.parameters if isinstance(method.binding, HttpBinding) else ()
-    is_sent = (
+    return any(
         p.name in (request.headers if p.location == "header" else request.cookies)
         for p in parameters
         if p.location in ("header", "cookie") and p.name.lower() not in _OWN_HEADERS
     )
-    return any(is_sent) and request.headers.get("user-agent", "").startswith("aitool/")
 
 
 def _arguments(body: bytes) -> dict[str, Any]:

@@ -31,7 +31,7 @@ _UNUSED_PACKAGES = (
 )
 """Only MCP's client and cffi's compiler use these."""
 _TARGET = (f"--python-version={PYTHON}.4", "--python-platform=x86_64-manylinux_2_31")
-_OWN_PARTS = (*("agent", "documents", "invoke", "net", "project", "schema", "serve"),)
+_OWN_PARTS = ("agent", "documents", "invoke", "net", "project", "schema", "serve")
 _UNUSED_FILES = ("*.pyi", "*.pyx", "*.pxd", "*.c", "*.h", "py.typed", "RECORD", "sboms", ".lock")
 _DOWNLOAD_SECONDS = 90
 _MAIN = """\

@@ -82,7 +82,8 @@ def command(
 
     with starting_up():
         from aitool.agent.watcher import Watcher
-        from aitool.serve.access import TOKEN_VARIABLE, Access
+        from aitool.project.record import GATEWAY_TOKEN_VARIABLE
+        from aitool.serve.access import Access
         from aitool.serve.service import Service
 
         chosen = target.choose()
@@ -104,8 +105,8 @@ def command(
         if stdio:
             from aitool.serve.stdio import serve_stdio
         else:
-            token = os.environ.get(TOKEN_VARIABLE, "").strip() or None
-            _check_dotenv(service.offer.projects, TOKEN_VARIABLE)
+            token = os.environ.get(GATEWAY_TOKEN_VARIABLE, "").strip() or None
+            _check_dotenv(service.offer.projects, GATEWAY_TOKEN_VARIABLE)
             rules = Access(host, port, token, public_url, allow_origin or ())
             from aitool.serve.gateway import Gateway
 

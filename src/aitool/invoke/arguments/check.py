@@ -1,6 +1,6 @@
 """Checks a method's arguments before a call, and its result after."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
@@ -29,6 +29,31 @@ _PLACEHOLDER = "file"
 """Replaces bytes during the check, because schemas describe a file as a string."""
 
 
+class _Expected:
+    """One schema of a response. Its explainer is built only when a response does not match."""
+
+    def __init__(
+        self,
+        schema: Schema,
+        definitions: Mapping[str, Schema],
+        compile_whole: Callable[[Schema], jsonschema_rs.Validator],
+    ) -> None:
+        self._schema = schema
+        self._definitions = definitions
+        self._whole = with_definitions(schema, definitions)
+        self._validator = compile_whole(self._whole)
+
+    def faults(self, value: Any) -> list[str]:
+        if isinstance(value, bytes):
+            return ["it is not JSON"]
+        return [] if self._validator.is_valid(value) else self._explainer.explain(value)
+
+    @cached_property
+    def _explainer(self) -> Explainer:
+        shape = Shape([self._schema], self._definitions)
+        return Explainer(FaultFinder(self._whole), shape, noun="field", quotes=False)
+
+
 class Checker:
     """Compiles one method's schemas, once."""
 
@@ -36,8 +61,7 @@ class Checker:
         self._method = method
         self._secrets = secrets
         self._schema = method.input_schema()
-        self._outputs: dict[int, jsonschema_rs.Validator] = {}
-        self._explainers: dict[int, Explainer] = {}
+        self._outputs: dict[int, _Expected] = {}
         self._has_secrets = has_secrets(self._schema) or any(a.secret for a in method.arguments)
         self._shape = method.shape
         self._is_event = isinstance(method.binding, EventBinding)
@@ -94,14 +118,10 @@ class Checker:
             return
         try:
             if id(schema) not in self._outputs:
-                whole = with_definitions(schema, self._method.definitions)
-                self._outputs[id(schema)] = self._compile(whole)
-            if isinstance(result.value, bytes):
-                faults = ["it is not JSON"]
-            elif self._outputs[id(schema)].is_valid(result.value):
-                return
-            else:
-                faults = self._result_faults(schema, result.value)
+                self._outputs[id(schema)] = _Expected(
+                    schema, self._method.definitions, self._compile
+                )
+            faults = self._outputs[id(schema)].faults(result.value)
         except (ProjectError, ValueError) as error:
             result.warnings.append(f"the response could not be checked: {error}")
             return
@@ -116,16 +136,6 @@ class Checker:
     def _may_be_empty(self, status: int) -> bool:
         """Whether this status is declared, or may stand for one that is, and needs no body."""
         return status != 200 and not {str(status), "2XX", "default"}.isdisjoint(self._statuses)
-
-    def _result_faults(self, schema: Schema, value: Any) -> list[str]:
-        definitions = self._method.definitions
-        if id(schema) not in self._explainers:
-            finder, shape = (
-                FaultFinder(with_definitions(schema, definitions)),
-                Shape([schema], definitions),
-            )
-            self._explainers[id(schema)] = Explainer(finder, shape, noun="field", quotes=False)
-        return self._explainers[id(schema)].explain(value)
 
     def _check_with_files(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """Check again, allowing files, exact numbers, and null for an omitted argument."""

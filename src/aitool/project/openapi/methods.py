@@ -1,7 +1,7 @@
 """Converts OpenAPI operations to Methods: their parameters, request bodies and responses."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Set
+from collections.abc import Callable, Mapping, Set
 from dataclasses import replace
 from typing import Any, NamedTuple, cast
 
@@ -16,6 +16,7 @@ from aitool.model import (
     Location,
     Method,
     Text,
+    success_codes,
 )
 from aitool.names import unique_name
 from aitool.net.media_types import ACCEPT_JSON, BYTES, FORMS, essence, is_json, preferred
@@ -99,10 +100,6 @@ def _drop_sample_keys(method: Method, keys: Set[str]) -> None:
                 if any(without_values(part) != part for part in parts):
                     kind = next((part["type"] for part in parts if "type" in part), "string")
                     argument.schema = {"type": kind}
-
-
-def success_codes(statuses: Iterable[str]) -> list[str]:
-    return sorted(code for code in statuses if code.startswith("2"))
 
 
 def success_response(api: Api, operation: Operation) -> Node:

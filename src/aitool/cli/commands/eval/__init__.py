@@ -6,7 +6,6 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from aitool.cli import console as console
 from aitool.cli.case_options import (
     FilterOption,
     PathsArgument,

@@ -1,7 +1,6 @@
 """Rules for JSON Schemas: types, limits, choices and patterns."""
 
 import re
-import warnings
 from collections.abc import Callable, Collection, Iterator
 from functools import cache, lru_cache
 from typing import Any
@@ -18,6 +17,7 @@ from aitool.project.openapi.keywords import is_number, meant_type
 from aitool.project.openapi.references import References
 from aitool.project.openapi.schemas import Schemas
 from aitool.schema.patterns import usable_pattern
+from aitool.schema.samples import python_error
 from aitool.schema.walk import JSON_TYPES, type_of
 from aitool.spelling import closest, is_slip, same_letters, suggest
 
@@ -306,7 +306,7 @@ def _limits(node: Node) -> Iterator[Finding]:
 
 
 def _pattern(node: Node) -> Iterator[Finding]:
-    usable, error = usable_pattern(node.text), _python_error(node.text)
+    usable, error = usable_pattern(node.text), python_error(node.text)
     if usable is None:
         message = "`pattern` is not a valid regular expression" + (f": {error}" if error else "")
         yield Finding(node, message, "correct it, using JavaScript syntax", rule=PATTERN)
@@ -323,16 +323,3 @@ def _pattern(node: Node) -> Iterator[Finding]:
         message, help = "the slashes are a part of this pattern, so nothing matches", "remove them"
         fix = edits.replace_value(node, node.text[1:-1]) if node.text.endswith("/") else None
         yield Finding(node, message, help, fix, Severity.WARNING, PATTERN)
-
-
-@lru_cache(maxsize=4096)
-def _python_error(pattern: str) -> str:
-    """Return why Python's `re` rejects a pattern, or an empty string."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            re.compile(pattern)
-    except re.error as error:
-        return error.msg
-    except (OverflowError, RecursionError):
-        return "it is too large"
-    return ""
